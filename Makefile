@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	$(BIN)/somseg demo -o demo-output
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -q
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make bench DATA=folder [ONLY="papers merge"]; docs/figures.md describes the folder.
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks "$(DATA)" $(ONLY)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@
+
+# OpenCV's contrib and plain wheels share one folder, so the peers get an environment of their own.
+.venv-bench/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install -q -e .
+	.venv-bench/bin/python -m pip uninstall -q -y opencv-python-headless opencv-contrib-python-headless
+	.venv-bench/bin/python -m pip install -q -r benchmarks/requirements.txt
+	touch $@

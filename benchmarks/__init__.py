@@ -1,0 +1,1 @@
+"""Quality and speed beside peers, in one run. See docs/figures.md."""

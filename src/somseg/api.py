@@ -1,0 +1,70 @@
+"""The functions that users call. They accept anything image-like, and validate it once."""
+
+import os
+import sys
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from somseg.core.errors import check_whole
+from somseg.core.image import Image
+from somseg.core.parallel import using_workers
+from somseg.core.picture import Picture
+from somseg.features.saliency import saliency_map
+from somseg.files.reading import from_pillow, read_image
+from somseg.methods.registry import METHODS, checked_options
+from somseg.results.segmentation import Segmentation
+
+DEFAULT_METHOD = "som-ks"
+
+
+def segment(
+    image: Any,
+    method: str = DEFAULT_METHOD,
+    *,
+    mask: Any = None,
+    seed: int = 0,
+    workers: int | None = None,
+    **options: Any,
+) -> Segmentation:
+    """Divide an image into regions.
+
+    Parameters
+    ----------
+    image : path, array, PIL image or `Image`
+        An array is (H, W) or (H, W, bands), of any real type; three bands are RGB.
+    method : str
+        "som-k" or "som-ks" (Chi 2011), "local-histogram" (Lo & Pei 1999) or "kmeans".
+    mask : (H, W) array, optional
+        True where a pixel counts. The others get label 0 and influence nothing.
+    seed : int
+    workers : int, optional
+        Threads; all cores by default. The result does not depend on it.
+    **options
+        The method's own, listed in docs/methods.md.
+    """
+    checked = checked_options(method, options)
+    check_whole("seed", seed, 0)
+    with using_workers(workers):
+        source = as_image(image, mask)
+        picture = Picture.of(source)
+        labels = METHODS[method].run(picture, checked, seed)
+    return Segmentation(source, {"method": method, "seed": seed, **asdict(checked)}, picture, labels)
+
+
+def saliency(image: Any, *, mask: Any = None, workers: int | None = None) -> np.ndarray:
+    """Chi's saliency map (2011, section 3.3), as (H, W) float32 in 0..1."""
+    with using_workers(workers):
+        return saliency_map(Picture.of(as_image(image, mask)))
+
+
+def as_image(image: Any, mask: Any = None) -> Image:
+    pillow = sys.modules.get("PIL.Image")  # Nobody holds a PIL image without having imported it.
+    if isinstance(image, str | os.PathLike):
+        image = read_image(image)
+    elif pillow and isinstance(image, pillow.Image):
+        image = from_pillow(image)
+    elif not isinstance(image, Image):
+        image = Image.from_array(image)
+    return image.masked(mask)

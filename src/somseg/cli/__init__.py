@@ -1,0 +1,1 @@
+"""The command. It asks and shows, and holds no algorithm."""

@@ -1,0 +1,1 @@
+"""What every layer stands on: images, errors, kernels and threads."""

@@ -1,0 +1,36 @@
+"""Errors about the user's input, and the checks that raise them."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class SomsegError(ValueError):
+    """Base of every error about the user's input. Its message names the cause."""
+
+
+class OptionError(SomsegError):
+    """A setting is wrong whatever the image."""
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_whole(name: str, value: object, least: int, most: int | None = None) -> None:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return
+    span = f"of at least {least}" if most is None else f"from {least} to {most}"
+    raise OptionError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def check_number(name: str, value: object, least: float, most: float) -> None:
+    if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:
+        raise OptionError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise OptionError(f"{name} must be True or False, not {value!r}.")

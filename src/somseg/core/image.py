@@ -1,0 +1,86 @@
+"""An image as the user gave it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from somseg.core.errors import SomsegError
+
+MAX_BANDS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Pixels at full depth, and what is known about them.
+
+    Attributes
+    ----------
+    pixels : (H, W, C) array
+    mask : (H, W) bool array, or None when every pixel counts
+    name : what messages call the image
+    """
+
+    pixels: np.ndarray
+    mask: np.ndarray | None = None
+    name: str = "The image"
+
+    @classmethod
+    def from_array(cls, array: Any, name: str = "The image") -> "Image":
+        """Check an (H, W) or (H, W, C) array. NaN, infinity and a masked array's mask do not count."""
+        pixels = _checked_pixels(array, name)
+        image = cls(pixels, name=name)
+        if np.ma.isMaskedArray(array):
+            image = image.masked(~np.ma.getmaskarray(array).reshape(pixels.shape).any(axis=2))
+        if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+            image = image.masked(finite.all(axis=2))
+        return image
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @cached_property
+    def valid(self) -> np.ndarray:
+        """(H, W) bool: True where a pixel counts."""
+        return np.ones(self.shape, bool) if self.mask is None else self.mask
+
+    def masked(self, mask: Any) -> "Image":
+        """The same image, counting only the pixels where `mask` is also true."""
+        if mask is None:
+            return self
+        mask = np.asarray(mask)
+        if mask.dtype.kind not in "buif":
+            raise SomsegError(f"The mask must hold booleans or numbers, not {mask.dtype}.")
+        if mask.shape not in (self.shape, (*self.shape, 1)):
+            raise SomsegError(f"{self.name} has shape {self.shape}, but the mask has shape {mask.shape}.")
+        counts = np.ascontiguousarray(((mask != 0) & (mask == mask)).reshape(self.shape))  # NaN is not true.
+        if self.mask is not None:
+            counts &= self.mask
+        return self if counts.all() else replace(self, mask=counts)
+
+
+def _checked_pixels(array: Any, name: str) -> np.ndarray:
+    try:
+        pixels = np.asarray(array)
+    except ValueError as error:
+        raise SomsegError(f"{name} is not a rectangular array: {error}") from error
+    if pixels.dtype.kind not in "buif":
+        given = type(array).__name__ if pixels.ndim == 0 else f"values of type {pixels.dtype}"
+        raise SomsegError(f"{name} must be an array of real numbers, a path or a PIL image, not {given}.")
+    if pixels.size == 0:
+        raise SomsegError(f"{name} is empty: its shape is {pixels.shape}.")
+    if pixels.ndim not in (2, 3):
+        raise SomsegError(f"{name} has shape {pixels.shape}. Give (height, width) or (height, width, bands).")
+    if pixels.ndim == 2:
+        pixels = pixels[:, :, None]
+    if pixels.shape[2] > MAX_BANDS or (pixels.shape[0] in (3, 4) and min(pixels.shape[1:]) > 16):
+        raise SomsegError(
+            f"{name} has shape {pixels.shape}, which would be {pixels.shape[2]} bands (at most {MAX_BANDS}). "
+            "If the bands come first, move them last with numpy.moveaxis(array, 0, -1)."
+        )
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    native = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")
+    return np.ascontiguousarray(pixels, native)

@@ -1,0 +1,31 @@
+"""The one place that sets Numba's options.
+
+Kernels are serial and release the GIL; `parallel` runs them on threads. They allocate nothing:
+callers pass outputs and scratch space in. That lets us switch off Numba's reference counting,
+which costs an atomic operation whenever an array is passed on, and much of the compile time.
+
+A kernel calls only helpers of its own file, because Numba's cache does not notice a change in
+another. The exception is `lanes`: after editing that, delete the `__pycache__` folders.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+# No "reassoc" or "nnan": sums keep their order, and infinity stays usable as a sentinel.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls."""
+    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the install nor the user's cache folder can be written.
+        return njit(**options)(function)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call; it is inlined into them."""
+    return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

@@ -1,0 +1,1 @@
+"""What is measured at each pixel: colour, saliency, texture, local histograms."""

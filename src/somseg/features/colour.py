@@ -1,0 +1,69 @@
+"""Colour features of pixels."""
+
+import cv2
+import numpy as np
+
+from somseg.core.jit import kernel
+from somseg.core.parallel import over_rows
+
+# OpenCV's 8-bit Lab and Luv stretch each axis by its own factor; these undo that.
+_SPACES = {
+    "rgb": (None, (1.0, 1.0, 1.0)),
+    "lab": (cv2.COLOR_RGB2Lab, (100 / 255, 1.0, 1.0)),
+    "luv": (cv2.COLOR_RGB2Luv, (100 / 255, 354 / 255, 262 / 255)),
+}
+FEATURE_SETS = tuple(prefix + space for space in _SPACES for prefix in ("", "i"))
+
+
+def colour_planes(rgb: np.ndarray, features: str, spare: int = 0) -> np.ndarray:
+    """(features + spare, pixels) float32 from (..., 3) 8-bit RGB; the spare planes are left for the caller.
+
+    `features` is a colour space, after an "i" if the intensity (r + g + b) / 3 is to come first.
+    Distances are the space's own; u, v, a and b keep OpenCV's offsets.
+    """
+    code, units = _SPACES[features[-3:]]
+    pixels = np.ascontiguousarray(rgb).reshape(1, -1, 3)
+    first = len(features) - 3
+    planes = np.empty((len(features) + spare, pixels.shape[1]), np.float32)
+    if first:
+        _intensity(pixels.ravel(), planes[0])
+    converted = pixels if code is None else cv2.cvtColor(pixels, code)
+    _split(converted.ravel(), np.array(units, np.float32), *planes[first : first + 3])
+    return planes
+
+
+def grey_levels(rgb: np.ndarray) -> np.ndarray:
+    """(r + g + b) / 3, rounded to 8 bits."""
+    grey = np.empty(rgb.shape[:-1], np.uint8)
+    over_rows(lambda rows: _grey(rgb[rows].ravel(), grey[rows].ravel()), grey.shape, block=1 << 20)
+    return grey
+
+
+def count_colours(rgb: np.ndarray, enough: int) -> int:
+    """The number of distinct colours among (N, 3) pixels, or `enough` if there are more."""
+    for some in (rgb[:: max(len(rgb) // (8 * enough), 1)], rgb):
+        found = len(set((some @ np.array([1 << 16, 1 << 8, 1])).tolist()))
+        if found >= enough:
+            break
+    return min(found, enough)
+
+
+@kernel
+def _split(pixels: np.ndarray, units: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
+    unit_a, unit_b, unit_c = units[0], units[1], units[2]
+    for i in range(len(a)):
+        a[i] = np.float32(pixels[3 * i]) * unit_a
+        b[i] = np.float32(pixels[3 * i + 1]) * unit_b
+        c[i] = np.float32(pixels[3 * i + 2]) * unit_c
+
+
+@kernel
+def _intensity(pixels: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = np.float32(np.int32(pixels[3 * i] + pixels[3 * i + 1] + pixels[3 * i + 2])) * np.float32(1 / 3)
+
+
+@kernel
+def _grey(pixels: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = np.uint16(pixels[3 * i] + pixels[3 * i + 1] + pixels[3 * i + 2] + 1) // np.uint16(3)

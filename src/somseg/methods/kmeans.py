@@ -1,0 +1,46 @@
+"""Chi's baseline: k-means on the pixels' features, with no map between (2011, section 4.1)."""
+
+import numpy as np
+
+from somseg.core.picture import Picture
+from somseg.features.colour import grey_levels
+from somseg.methods.selection import ClusteringOptions, PixelFeatures, best_of, scores
+from somseg.metrics.indices import entropy_index_of_table
+from somseg.regions.labels import joint_counts
+from somseg.results.labels import Labels
+from somseg.results.steps import Choice, Steps
+from somseg.som.kmeans import cluster_centres, kmeans
+from somseg.som.lattice import Lattice
+from somseg.som.nearest import EUCLIDEAN
+from somseg.som.training import train_batch
+
+SAMPLE_SIZE = 8192
+RESTART_STEP = 31  # Restarts see every 31st sample; Lloyd's passes then refine the best on all of them.
+LLOYD_PASSES = 8
+
+
+def kmeans_of_pixels(picture: Picture, options: ClusteringOptions, seed: int) -> Labels:
+    features = PixelFeatures(picture, options.features, SAMPLE_SIZE)
+    rng = np.random.default_rng(seed)
+    counts = features.class_counts(options)
+    centres = [_centres(features.sample, k, options.restarts, rng) for k in counts]
+    class_images, greys = features.nearest(*centres), grey_levels(picture.rgb)
+
+    def entropy(candidate: int) -> float:
+        return entropy_index_of_table(joint_counts(class_images[candidate], greys, (counts[-1] + 1, 256))[1:])
+
+    clusterings = [EUCLIDEAN.finder(each)(features.sample) for each in centres]
+    values = scores(options.criterion, picture, features.sample.T, clusterings, entropy, class_images.__getitem__)
+    best = best_of(options.criterion, values)
+    steps = Steps(choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]))
+    return Labels.from_classes(class_images[best], options.min_region_share * picture.area, steps)
+
+
+def _centres(sample: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
+    few = sample.T[:: RESTART_STEP if sample.shape[1] == SAMPLE_SIZE else 1]
+    clusters = kmeans(few, k, restarts, rng)
+    if clusters.max() + 1 < k:  # The few missed a rare colour.
+        few = sample.T
+        clusters = kmeans(few, k, restarts, rng)
+    start = cluster_centres(few, clusters)
+    return train_batch(sample, start, Lattice(len(start)), [0] * LLOYD_PASSES)  # With no neighbourhood, k-means.

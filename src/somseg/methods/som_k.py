@@ -1,0 +1,61 @@
+"""SOM-K and SOM-KS (Chi 2011, section 3.4)."""
+
+import numpy as np
+
+from somseg.core.picture import Picture
+from somseg.features.colour import grey_levels
+from somseg.features.saliency import saliency_map
+from somseg.methods.selection import ClusteringOptions, PixelFeatures, best_of, scores
+from somseg.metrics.indices import entropy_index_of_table
+from somseg.regions.labels import joint_counts, looked_up
+from somseg.results.labels import Labels
+from somseg.results.steps import Choice, MapStep, Steps
+from somseg.som.kmeans import kmeans
+from somseg.som.lattice import Lattice
+from somseg.som.palette import Palette
+
+LATTICE = Lattice(9, 9, "hexagonal")
+RADII = (2, 1)  # The SOM Toolbox's schedule for this map: one rough epoch and one fine.
+SAMPLE_SIZE = 8192
+# Two classes are nearly always chosen, and restarts for them cost least, so they get more.
+RESTART_FACTORS = {2: 4, 3: 2}
+
+
+def som_ks(picture: Picture, options: ClusteringOptions, seed: int) -> Labels:
+    """SOM-K with saliency as one more feature."""
+    return som_k(picture, options, seed, saliency_map(picture))
+
+
+def som_k(picture: Picture, options: ClusteringOptions, seed: int, saliency: np.ndarray | None = None) -> Labels:
+    """Cluster a map's prototypes for each k, and keep the clustering that the criterion likes best."""
+    features = PixelFeatures(picture, options.features, SAMPLE_SIZE, saliency)
+    prototypes = Palette.trained(features.sample, LATTICE, RADII).prototypes
+    [nodes] = features.nearest(prototypes)
+    greys = joint_counts(nodes, grey_levels(picture.rgb), (LATTICE.size + 1, 256))[1:]
+    hits = greys.sum(axis=1)
+    hit = np.flatnonzero(hits)
+    points, greys = prototypes[hit], greys[hit].astype(float)
+
+    rng = np.random.default_rng(seed)
+    counts = features.class_counts(options)
+    clusterings = [kmeans(points, k, options.restarts * RESTART_FACTORS.get(k, 1), rng) for k in counts]
+
+    def class_of_node(candidate: int) -> np.ndarray:
+        table = np.zeros(LATTICE.size + 1, np.uint8)
+        table[hit + 1] = clusterings[candidate] + 1
+        return table
+
+    def entropy(candidate: int) -> float:
+        return entropy_index_of_table((clusterings[candidate] == np.arange(counts[candidate])[:, None]) @ greys)
+
+    def class_image(candidate: int) -> np.ndarray:
+        return looked_up(class_of_node(candidate), nodes)
+
+    values = scores(options.criterion, picture, points, clusterings, entropy, class_image)
+    best = best_of(options.criterion, values)
+    steps = Steps(
+        maps=[MapStep("Colour map", LATTICE, prototypes, nodes, class_of_node(best)[1:])],
+        planes={} if saliency is None else {"Saliency": saliency},
+        choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]),
+    )
+    return Labels.from_classes(class_image(best), options.min_region_share * picture.area, steps)

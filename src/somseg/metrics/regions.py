@@ -1,0 +1,68 @@
+"""Agreement with human segmentations, as the Berkeley benchmark measures it (Arbeláez et al. 2011)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from somseg.core.errors import SomsegError
+from somseg.metrics.indices import entropy
+from somseg.metrics.label_maps import dense_labels, overlaps
+
+
+@dataclass(frozen=True)
+class RegionScores:
+    """Covering and the probabilistic Rand index (1 is best), and variation of information in bits (0 is best)."""
+
+    covering: float
+    rand_index: float
+    variation_of_information: float
+    human_pixels: int  # Covering is pooled over these; the other two are means over images.
+
+    @classmethod
+    def pooled(cls, images: Iterable["RegionScores"]) -> "RegionScores":
+        """The scores of a set, from those of its single images."""
+        rows = np.array([[s.covering, s.rand_index, s.variation_of_information, s.human_pixels] for s in images])
+        if not len(rows):
+            raise SomsegError("There is nothing to score: no label map was given.")
+        covering = np.average(rows[:, 0], weights=rows[:, 3])
+        return cls(float(covering), float(rows[:, 1].mean()), float(rows[:, 2].mean()), int(rows[:, 3].sum()))
+
+
+def region_scores(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> RegionScores:
+    """Score one label map an image against one list of human maps an image.
+
+    Labels are scored as given: 0 is a label like any other, and none is split into connected parts.
+    """
+    images = []
+    for number, (labels, humans) in enumerate(zip_longest(label_maps, human_maps), 1):
+        if labels is None or humans is None:
+            raise SomsegError(f"Image {number} has no {'label map' if labels is None else 'human maps'}.")
+        if isinstance(humans, np.ndarray) and humans.ndim == 2:
+            humans = [humans]
+        found = dense_labels(labels, f"Label map {number}")[0]
+        drawn = [dense_labels(human, f"A human map of image {number}")[0] for human in humans]
+        if {human.shape for human in drawn} != {found.shape}:
+            shapes = [human.shape for human in drawn]
+            raise SomsegError(f"Label map {number} has shape {found.shape}, but its human maps have {shapes}.")
+        images.append(scores_of_overlaps([overlaps(found, human) for human in drawn]))
+    return RegionScores.pooled(images)
+
+
+def scores_of_overlaps(tables: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> RegionScores:
+    """One image's scores from, for each human, the (machine label, human label, pixels) that occur."""
+    rows = []
+    for found, drawn, shared in tables:
+        shared = shared.astype(float)
+        found_sizes, drawn_sizes, total = np.bincount(found, shared), np.bincount(drawn, shared), shared.sum()
+        best = np.zeros(len(drawn_sizes))
+        np.maximum.at(best, drawn, shared / (found_sizes[found] + drawn_sizes[drawn] - shared))
+        disagreeing = (found_sizes @ found_sizes + drawn_sizes @ drawn_sizes) / 2 - shared @ shared
+        variation = (2 * entropy(shared) - entropy(found_sizes) - entropy(drawn_sizes)) / np.log(2)
+        rand = 1 - disagreeing / max(total * (total - 1) / 2, 1)
+        rows.append((best @ drawn_sizes / total, rand, max(variation, 0), total))
+    covering, rand, variation, pixels = np.array(rows).T
+    weighted = np.average(covering, weights=pixels)
+    return RegionScores(float(weighted), float(rand.mean()), float(variation.mean()), int(pixels.sum()))

@@ -1,0 +1,1 @@
+"""Label images: connecting, merging and measuring regions."""

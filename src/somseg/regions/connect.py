@@ -1,0 +1,195 @@
+"""From classes to 4-connected regions, working on runs of equal pixels rather than on pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from somseg.core.jit import helper, kernel
+from somseg.core.parallel import over_rows
+
+_STRIP_PIXELS = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A label image, run-length coded. Row y holds runs `offsets[y]` to `offsets[y + 1]`."""
+
+    shape: tuple[int, int]
+    offsets: np.ndarray
+    ends: np.ndarray  # The column after each run's last pixel.
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, labels: np.ndarray) -> "Runs":
+        """From a contiguous uint8 or int32 image."""
+        offsets = np.zeros(len(labels) + 1, np.int64)
+        over_rows(lambda rows: _count_runs(labels[rows], offsets[1:][rows]), labels.shape, block=_STRIP_PIXELS)
+        np.cumsum(offsets, out=offsets)
+        ends, values = np.empty((2, offsets[-1]), np.int32)
+        runs = cls((labels.shape[0], labels.shape[1]), offsets, ends, values)
+        runs._each_strip(lambda rows: _find_runs(labels[rows], offsets[rows], ends, values))
+        return runs
+
+    def paint(self, values: np.ndarray) -> np.ndarray:
+        """The int32 image in which each run holds its entry of `values`."""
+        out = np.empty(self.shape, np.int32)
+        self._each_strip(lambda rows: _paint(self.offsets[rows.start :], self.ends, values, out[rows]))
+        return out
+
+    def connected(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The region of each run, and each region's value and area.
+
+        Regions count from 1 in raster order; runs of value 0 make up region 0.
+        """
+        parent = np.empty(len(self.ends), np.int32)
+        arrays = self.offsets, self.ends, self.values, parent
+
+        def link_within(rows: slice) -> int:
+            first, last = self.offsets[rows.start], self.offsets[rows.stop]
+            parent[first:last] = np.arange(first, last, dtype=np.int32)
+            _link_rows(rows.start + 1, rows.stop, *arrays)
+            return rows.start
+
+        for seam in self._each_strip(link_within)[1:]:
+            _link_rows(seam, seam + 1, *arrays)
+        values, areas = np.zeros(len(parent) + 1, np.int32), np.zeros(len(parent) + 1, np.int64)
+        count = _number(*arrays, values, areas)
+        return parent, values[: count + 1], areas[: count + 1]
+
+    def contacts(self, regions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """(N, 3) rows of region, region and length of contact, where either is `wanted`. Pairs repeat."""
+
+        def within(rows: slice) -> np.ndarray:
+            runs = self.offsets[rows.stop] - self.offsets[max(rows.start - 1, 0)]
+            out = np.empty((3 * runs, 3), np.int32)
+            return out[: _find_contacts(rows.start, rows.stop, self.offsets, self.ends, regions, wanted, out)]
+
+        return np.concatenate(self._each_strip(within))
+
+    def _each_strip(self, function: Callable[[slice], Any]) -> list[Any]:
+        return over_rows(function, self.shape, block=_STRIP_PIXELS)
+
+
+def connected_regions(labels: np.ndarray) -> np.ndarray:
+    """Number the 4-connected parts of a uint8 or int32 image in raster order; 0 stays 0."""
+    runs = Runs.of(labels)
+    return runs.paint(runs.connected()[0])
+
+
+@kernel
+def _count_runs(labels: np.ndarray, counts: np.ndarray) -> None:
+    for y in range(len(labels)):
+        row, changes = labels[y], np.int32(1)
+        for x in range(len(row) - 1):
+            changes = np.int32(changes + (row[x] != row[x + 1]))
+        counts[y] = changes
+
+
+@kernel
+def _find_runs(labels: np.ndarray, offsets: np.ndarray, ends: np.ndarray, values: np.ndarray) -> None:
+    width = labels.shape[1]
+    for y in range(len(labels)):
+        row, run = labels[y], np.uint64(offsets[y])
+        for x in range(width - 1):  # Always writing, and only sometimes moving on, needs no branch.
+            ends[run] = x + 1
+            run += np.uint64(row[x] != row[x + 1])
+        ends[run] = width
+        for each in range(offsets[y], np.int64(run) + 1):
+            values[each] = row[ends[each] - 1]
+
+
+@kernel
+def _paint(offsets: np.ndarray, ends: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    width = out.shape[1]
+    for y in range(len(out)):
+        row, x = out[y], 0
+        for run in range(offsets[y], offsets[y + 1]):
+            end, value = ends[run], values[run]
+            while x < end and x + 16 <= width:  # Overshooting is harmless: the next run paints over it.
+                for step in range(16):
+                    row[np.uint64(x + step)] = value
+                x += 16
+            for rest in range(x, end):
+                row[np.uint64(rest)] = value
+            x = end
+
+
+@helper
+def _find(parent: np.ndarray, run: int) -> int:
+    while parent[run] != run:
+        parent[run] = parent[parent[run]]
+        run = parent[run]
+    return run
+
+
+@kernel
+def _link_rows(
+    first: int, last: int, offsets: np.ndarray, ends: np.ndarray, values: np.ndarray, parent: np.ndarray
+) -> None:
+    for y in range(first, last):
+        above, run = offsets[y - 1], offsets[y]
+        while run < offsets[y + 1]:
+            if values[above] == values[run]:
+                a, b = _find(parent, above), _find(parent, run)
+                parent[max(a, b)] = min(a, b)
+            end_above, end = ends[above], ends[run]
+            above += end_above <= end
+            run += end <= end_above
+
+
+@kernel
+def _number(
+    offsets: np.ndarray,
+    ends: np.ndarray,
+    values: np.ndarray,
+    parent: np.ndarray,
+    region_values: np.ndarray,
+    areas: np.ndarray,
+) -> int:
+    """Turn `parent` into region numbers. A parent always comes before its child, so one pass does it."""
+    count = 0
+    for y in range(len(offsets) - 1):
+        x = 0
+        for run in range(offsets[y], offsets[y + 1]):
+            if values[run] == 0:
+                parent[run] = 0
+            elif parent[run] == run:
+                count += 1
+                parent[run], region_values[count] = count, values[run]
+            else:
+                parent[run] = parent[parent[run]]
+            areas[parent[run]] += ends[run] - x
+            x = ends[run]
+    return count
+
+
+@helper
+def _note(a: int, b: int, length: int, wanted: np.ndarray, out: np.ndarray, count: int) -> int:
+    out[count, 0], out[count, 1], out[count, 2] = a, b, length
+    return count + ((a != b) & (a != 0) & (b != 0) & (wanted[a] | wanted[b]))
+
+
+@kernel
+def _find_contacts(
+    first: int,
+    last: int,
+    offsets: np.ndarray,
+    ends: np.ndarray,
+    regions: np.ndarray,
+    wanted: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    count = 0
+    for y in range(first, last):
+        for run in range(offsets[y] + 1, offsets[y + 1]):
+            count = _note(regions[run - 1], regions[run], 1, wanted, out, count)
+        above, run, x = offsets[max(y - 1, 0)], offsets[y], 0
+        while y > 0 and run < offsets[y + 1]:
+            end_above, end = ends[above], ends[run]
+            count = _note(regions[above], regions[run], min(end_above, end) - x, wanted, out, count)
+            x = min(end_above, end)
+            above += end_above <= end
+            run += end <= end_above
+    return count

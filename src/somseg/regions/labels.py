@@ -1,0 +1,43 @@
+"""Small operations on label images."""
+
+import numpy as np
+
+from somseg.core.jit import kernel
+from somseg.core.parallel import over_rows
+
+
+def looked_up(table: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`table[labels]`, on threads and without NumPy's 64-bit copy of the labels."""
+    out = np.empty(labels.shape, table.dtype)
+    over_rows(lambda rows: _look_up(table, labels[rows].ravel(), out[rows].ravel()), labels.shape, block=1 << 18)
+    return out
+
+
+def joint_counts(a: np.ndarray, b: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """How many pixels hold each pair of values of two label images."""
+
+    def count(rows: slice) -> np.ndarray:
+        table = np.zeros(shape, np.int64)
+        _count_pairs(a[rows].ravel(), b[rows].ravel(), table)
+        return table
+
+    first, *rest = over_rows(count, a.shape, block=max(1 << 20, 16 * shape[0] * shape[1]))
+    return sum(rest, first)
+
+
+def in_order_of_appearance(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values from 0, by where each first occurs."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first.argsort().argsort().astype(np.int32)[inverse]
+
+
+@kernel
+def _look_up(table: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(labels)):
+        out[i] = table[np.uint32(labels[i])]
+
+
+@kernel
+def _count_pairs(a: np.ndarray, b: np.ndarray, table: np.ndarray) -> None:
+    for i in range(len(a)):
+        table[np.uint32(a[i]), np.uint32(b[i])] += 1

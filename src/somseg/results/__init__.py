@@ -1,0 +1,1 @@
+"""What a segmentation gives its user: labels, tables and pictures."""

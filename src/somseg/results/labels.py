@@ -1,0 +1,23 @@
+"""What every method returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somseg.regions.absorb import regions_and_classes
+from somseg.regions.labels import in_order_of_appearance
+from somseg.results.steps import Steps
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    regions: np.ndarray
+    n_regions: int
+    steps: Steps
+    region_classes: np.ndarray | None = None  # Indexed by region; None where a method makes regions only.
+
+    @classmethod
+    def from_classes(cls, classes: np.ndarray, min_area: float, steps: Steps) -> "Labels":
+        """Split a class image into regions, and number the classes that remain by their first pixel."""
+        regions, region_classes = regions_and_classes(classes, min_area)
+        return cls(regions, len(region_classes) - 1, steps, in_order_of_appearance(region_classes))

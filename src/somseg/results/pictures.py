@@ -1,0 +1,58 @@
+"""Labels drawn over their picture."""
+
+import cv2
+import numpy as np
+
+from somseg.core.jit import kernel
+from somseg.core.parallel import over_rows
+from somseg.core.picture import Picture
+from somseg.regions.labels import looked_up
+from somseg.regions.measure import measure
+
+MASKED_GREY = 128
+_LINE_WIDTH_PER = 1500  # Borders thicken by a pixel for so many pixels of the longer side.
+
+
+def overlay(picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity: float) -> np.ndarray:
+    """The picture tinted with each region's colour, with white borders and grey where masked."""
+    out = np.empty_like(picture.rgb)
+    height, width = picture.shape
+    thickness = 1 + max(height, width) // _LINE_WIDTH_PER
+
+    def draw(rows: slice) -> None:
+        tinted = cv2.addWeighted(picture.rgb[rows], 1 - opacity, painted(regions[rows], colours), opacity, 0)
+        _draw_borders(regions, rows.start, thickness, tinted)
+        if picture.mask is not None:
+            tinted[~picture.mask[rows]] = MASKED_GREY
+        out[rows] = tinted
+
+    over_rows(draw, picture.shape, block=1 << 18)
+    return out
+
+
+def mean_colours(picture: Picture, labels: np.ndarray, count: int) -> np.ndarray:
+    """(count + 1, 3) uint8: grey for label 0, then each label's mean colour."""
+    means = measure(labels, count, picture.rgb).means
+    return np.vstack([np.full(3, MASKED_GREY), means.round()]).astype(np.uint8)
+
+
+def painted(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """`colours[labels]`, moving each colour as one word."""
+    words = cv2.cvtColor(colours[None], cv2.COLOR_RGB2RGBA).view(np.int32).ravel()
+    return cv2.cvtColor(looked_up(words, labels).view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_RGBA2RGB)
+
+
+def shrunk(picture: np.ndarray, longest_side: int) -> np.ndarray:
+    scale = longest_side / max(picture.shape[:2])
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    return picture if scale >= 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+
+
+@kernel
+def _draw_borders(regions: np.ndarray, top: int, thickness: int, out: np.ndarray) -> None:
+    height, width = regions.shape
+    for y in range(len(out)):
+        row, below = regions[top + y], regions[min(top + y + thickness, height - 1)]
+        for x in range(width):
+            if row[x] != below[x] or row[x] != row[np.uint64(min(x + thickness, width - 1))]:
+                out[y, x, 0] = out[y, x, 1] = out[y, x, 2] = 255

@@ -1,0 +1,96 @@
+"""The result object."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from somseg.core.errors import check_number
+from somseg.core.image import Image
+from somseg.core.picture import Picture
+from somseg.regions.labels import looked_up
+from somseg.regions.measure import measure
+from somseg.results import pictures, tables
+from somseg.results.colours import label_colours
+from somseg.results.labels import Labels
+from somseg.results.steps import Steps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation:
+    """Regions and classes of one image.
+
+    A class is a kind of pixel and may lie in many places. A region is 4-connected. Both count
+    from 1, and 0 means masked. Regions are numbered by their first pixel in raster order.
+
+    Attributes
+    ----------
+    image : the image that was segmented
+    settings : the method, its options and the seed
+    """
+
+    image: Image
+    settings: Mapping[str, Any]
+    _picture: Picture
+    _labels: Labels
+
+    @property
+    def regions(self) -> np.ndarray:
+        """(H, W) int32."""
+        return self._labels.regions
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """(H, W) int32; the same array as `regions` where the method makes regions only."""
+        table = self._labels.region_classes
+        return self.regions if table is None else looked_up(table, self.regions)
+
+    @property
+    def n_regions(self) -> int:
+        return self._labels.n_regions
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.region_classes.max())
+
+    @property
+    def region_classes(self) -> np.ndarray:
+        """The class of each region, indexed by the region's number."""
+        table = self._labels.region_classes
+        return np.arange(self.n_regions + 1, dtype=np.int32) if table is None else table
+
+    @property
+    def steps(self) -> Steps:
+        """The maps, planes and index values that the method passed through."""
+        return self._labels.steps
+
+    def table(self) -> tables.Table:
+        """One row a region: its class, area, centre, box and mean colour."""
+        numbers = {"region": np.arange(1, self.n_regions + 1), "class": self.region_classes[1:]}
+        return numbers | tables.columns(measure(self.regions, self.n_regions, self.image.pixels), self.image)
+
+    def overlay(self, opacity: float = 0.4) -> np.ndarray:
+        """(H, W, 3) uint8: the image tinted by class, with the regions outlined."""
+        check_number("opacity", opacity, 0, 1)
+        colours = label_colours(self.n_classes)[self.region_classes]
+        return pictures.overlay(self._picture, self.regions, colours, opacity)
+
+    def mean_colours(self) -> np.ndarray:
+        """(H, W, 3) uint8: each region in its mean colour."""
+        return pictures.painted(self.regions, pictures.mean_colours(self._picture, self.regions, self.n_regions))
+
+    def explain(self) -> np.ndarray:
+        """An RGB sheet of the method's steps: prototypes, hits, U-matrix, saliency, the index against k."""
+        from somseg.results.explain import explain
+
+        return explain(self._picture, self.steps, self.overlay())
+
+    def __repr__(self) -> str:
+        height, width = self.image.shape
+        return f"<Segmentation of {width} x {height} pixels: {self.n_regions} regions, {self.n_classes} classes>"
+
+    def _repr_png_(self) -> bytes:
+        return cv2.imencode(".png", pictures.shrunk(self.overlay(), 900)[:, :, ::-1])[1].tobytes()

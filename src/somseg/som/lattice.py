@@ -1,0 +1,46 @@
+"""Where a map's nodes sit."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+TOPOLOGIES = ("hexagonal", "rectangular")
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A grid of nodes, numbered row by row. One column makes a 1-D string."""
+
+    rows: int
+    columns: int = 1
+    topology: str = "hexagonal"
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.columns
+
+    def positions(self) -> np.ndarray:
+        """(nodes, 2) as x, y, with neighbours one unit apart."""
+        row, column = np.divmod(np.arange(self.size), self.columns)
+        if self.topology == "hexagonal" and self.columns > 1:
+            return np.column_stack([column + 0.5 * (row % 2), row * 3**0.5 / 2])
+        return np.column_stack([column, row]).astype(float)
+
+    def neighbours(self) -> np.ndarray:
+        """(nodes, nodes) bool."""
+        apart = self.squared_distances()
+        return (apart > 0) & (apart < 1.01)
+
+    def neighbourhood(self, radius: float) -> np.ndarray:
+        """(nodes, nodes) Gaussian weights; radius 0 leaves each node on its own."""
+        return np.exp(self.squared_distances() * (-0.5 / radius**2)) if radius > 0 else np.eye(self.size)
+
+    def squared_distances(self) -> np.ndarray:
+        return _squared_distances(self)
+
+
+@lru_cache(maxsize=16)
+def _squared_distances(lattice: Lattice) -> np.ndarray:
+    x, y = lattice.positions().T
+    return (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
