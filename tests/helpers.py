@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 from skimage.measure import label
 
-METHODS = ["som-k", "som-ks", "local-histogram", "kmeans"]
+METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans"]
 
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

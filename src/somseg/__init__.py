@@ -8,7 +8,7 @@ from somseg.core.version import __version__
 
 if TYPE_CHECKING:
     from somseg import metrics
-    from somseg.api import saliency, segment
+    from somseg.api import foreground, saliency, segment
     from somseg.core.image import Image
     from somseg.estimator import SOM
     from somseg.files.reading import read_image
@@ -20,6 +20,7 @@ __all__ = [
     "Segmentation",
     "SomsegError",
     "__version__",
+    "foreground",
     "metrics",
     "read_image",
     "saliency",
@@ -31,6 +32,7 @@ _HOMES = {
     "SOM": "estimator",
     "Image": "core.image",
     "Segmentation": "results.segmentation",
+    "foreground": "api",
     "read_image": "files.reading",
     "saliency": "api",
     "segment": "api",

@@ -13,10 +13,11 @@ from somseg.core.parallel import using_workers
 from somseg.core.picture import Picture
 from somseg.features.saliency import saliency_map
 from somseg.files.reading import from_pillow, read_image
+from somseg.methods.foreground import salient_object
 from somseg.methods.registry import METHODS, checked_options
 from somseg.results.segmentation import Segmentation
 
-DEFAULT_METHOD = "som-ks"
+DEFAULT_METHOD = "merge"
 
 
 def segment(
@@ -35,6 +36,7 @@ def segment(
     image : path, array, PIL image or `Image`
         An array is (H, W) or (H, W, bands), of any real type; three bands are RGB.
     method : str
+        "merge" for regions as people draw them,
         "som-k" or "som-ks" (Chi 2011), "local-histogram" (Lo & Pei 1999) or "kmeans".
     mask : (H, W) array, optional
         True where a pixel counts. The others get label 0 and influence nothing.
@@ -57,6 +59,12 @@ def saliency(image: Any, *, mask: Any = None, workers: int | None = None) -> np.
     """Chi's saliency map (2011, section 3.3), as (H, W) float32 in 0..1."""
     with using_workers(workers):
         return saliency_map(Picture.of(as_image(image, mask)))
+
+
+def foreground(image: Any, *, mask: Any = None, workers: int | None = None) -> np.ndarray:
+    """The object that stands out, as (H, W) bool."""
+    with using_workers(workers):
+        return salient_object(Picture.of(as_image(image, mask)))
 
 
 def as_image(image: Any, mask: Any = None) -> Image:

@@ -11,6 +11,7 @@ another. The exception is `lanes`: after editing that, delete the `__pycache__` 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 # No "reassoc" or "nnan": sums keep their order, and infinity stays usable as a sentinel.
@@ -29,3 +30,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call; it is inlined into them."""
     return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+# glibc hands freed memory back to the system until it has seen one large block freed, as in any program
+# that has used a large array. Until then each call faults its scratch space in again, a third of its time.
+np.empty(30 << 20, np.uint8)

@@ -149,6 +149,17 @@ def magnitude(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def rough_log(_: Any, value: Any) -> Any:
+    """log2 of positive numbers, read off their bits: exact at powers of two and straight between them."""
+
+    def build(builder: Any, lanes: Any) -> Any:
+        bits = builder.sub(builder.bitcast(lanes, _INTS), _INTS([127 << 23] * LANES))
+        return builder.fmul(builder.sitofp(bits, _FLOATS), _FLOATS([2.0**-23] * LANES))
+
+    return _lane_by_lane(build, value)
+
+
+@intrinsic
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes, as a scalar."""
     return _lane_by_lane(_total, value, returns=types.float32)

@@ -8,6 +8,7 @@ from somseg.core.errors import OptionError, check_choice
 from somseg.core.picture import Picture
 from somseg.methods.kmeans import kmeans_of_pixels
 from somseg.methods.local_histogram import LocalHistogramOptions, local_histogram
+from somseg.methods.merge import MergeOptions, merge
 from somseg.methods.selection import ClusteringOptions
 from somseg.methods.som_k import som_k, som_ks
 from somseg.results.labels import Labels
@@ -20,6 +21,7 @@ class Method:
 
 
 METHODS = {
+    "merge": Method(merge, MergeOptions),
     "som-k": Method(som_k, ClusteringOptions),
     "som-ks": Method(som_ks, ClusteringOptions),
     "local-histogram": Method(local_histogram, LocalHistogramOptions),

@@ -31,7 +31,9 @@ def explain(picture: Picture, steps: Steps, result: np.ndarray) -> np.ndarray:
 
 def _map_panels(picture: Picture, step: MapStep) -> Iterator[tuple[str, np.ndarray]]:
     lattice = step.lattice
-    nodes = cv2.resize(step.nodes, picture.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).astype(np.int32)
+    nodes = np.zeros(picture.shape, np.int32)
+    size = nodes[step.box].shape[::-1]
+    nodes[step.box] = cv2.resize(step.nodes, size, interpolation=cv2.INTER_NEAREST_EXACT)
     if picture.mask is not None:
         nodes *= picture.mask
     measures = measure(nodes, lattice.size, picture.rgb)

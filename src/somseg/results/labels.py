@@ -6,6 +6,7 @@ import numpy as np
 
 from somseg.regions.absorb import regions_and_classes
 from somseg.regions.labels import in_order_of_appearance
+from somseg.regions.tree import Tree
 from somseg.results.steps import Steps
 
 
@@ -15,6 +16,11 @@ class Labels:
     n_regions: int
     steps: Steps
     region_classes: np.ndarray | None = None  # Indexed by region; None where a method makes regions only.
+    tree: Tree | None = None
+
+    @classmethod
+    def from_tree(cls, tree: Tree, n_regions: int, steps: Steps) -> "Labels":
+        return cls(tree.cut(n_regions), n_regions, steps, tree=tree)
 
     @classmethod
     def from_classes(cls, classes: np.ndarray, min_area: float, steps: Steps) -> "Labels":

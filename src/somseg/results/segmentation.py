@@ -1,18 +1,19 @@
 """The result object."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
-from somseg.core.errors import check_number
+from somseg.core.errors import SomsegError, check_number
 from somseg.core.image import Image
 from somseg.core.picture import Picture
 from somseg.regions.labels import looked_up
 from somseg.regions.measure import measure
+from somseg.regions.tree import Tree
 from somseg.results import pictures, tables
 from somseg.results.colours import label_colours
 from somseg.results.labels import Labels
@@ -67,6 +68,30 @@ class Segmentation:
         """The maps, planes and index values that the method passed through."""
         return self._labels.steps
 
+    @property
+    def region_range(self) -> tuple[int, int]:
+        """The fewest and the most regions that `cut` can give."""
+        return self._tree.n_islands, self._tree.n_leaves
+
+    def cut(self, n_regions: int) -> "Segmentation":
+        """Another level of the tree, with exactly so many regions. Coarser levels are unions of finer ones."""
+        labels = Labels.from_tree(self._tree, n_regions, self.steps)
+        return replace(self, settings={**self.settings, "n_regions": n_regions}, _labels=labels)
+
+    def boundary_strength(self) -> np.ndarray:
+        """(H, W) float32 in 0..1: the whole tree, as the height at which each border goes."""
+        return self._tree.boundary_strength()
+
+    @property
+    def has_tree(self) -> bool:
+        return self._labels.tree is not None
+
+    @property
+    def _tree(self) -> Tree:
+        if self._labels.tree is None:
+            raise SomsegError(f"The {self.settings['method']} method makes no tree of regions. Use the merge method.")
+        return self._labels.tree
+
     def table(self) -> tables.Table:
         """One row a region: its class, area, centre, box and mean colour."""
         numbers = {"region": np.arange(1, self.n_regions + 1), "class": self.region_classes[1:]}
@@ -86,7 +111,8 @@ class Segmentation:
         """An RGB sheet of the method's steps: prototypes, hits, U-matrix, saliency, the index against k."""
         from somseg.results.explain import explain
 
-        return explain(self._picture, self.steps, self.overlay())
+        planes = {"Boundary strength": self.boundary_strength()} if self.has_tree else {}
+        return explain(self._picture, replace(self.steps, planes=self.steps.planes | planes), self.overlay())
 
     def __repr__(self) -> str:
         height, width = self.image.shape

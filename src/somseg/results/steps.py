@@ -14,6 +14,7 @@ class MapStep:
     prototypes: np.ndarray
     nodes: np.ndarray  # An image of each pixel's node, from 1.
     clusters: np.ndarray | None = None  # Each node's cluster, from 1; 0 if it was dropped.
+    box: tuple[slice, slice] = field(default_factory=lambda: (slice(None), slice(None)))  # What `nodes` covers.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,71 @@
+"""Layers of a small convolutional network.
+
+A sheet is (H + 2, W + 2 + slack, channels) float32: an image inside a frame of zeros. The slack on
+the right lets kernels work on four pixels at a time.
+"""
+
+import numpy as np
+
+from somseg.core.jit import kernel
+from somseg.core.lanes import LANES, load, maximum, store
+
+_SLACK = 6
+
+
+def new_sheet(height: int, width: int, channels: int) -> np.ndarray:
+    return np.zeros((height + 2, width + 2 + _SLACK, channels), np.float32)
+
+
+def inside(sheet: np.ndarray) -> np.ndarray:
+    return sheet[1:-1, 1 : -1 - _SLACK]
+
+
+def convolved(sheet: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float) -> np.ndarray:
+    """Correlate with (size, size x channels in, channels out) weights, of size 1 or 3, and clip at `floor`."""
+    height, width = (-(-side // stride) for side in inside(sheet).shape[:2])
+    out = new_sheet(height, width, len(bias))
+    _convolve(sheet.reshape(len(sheet), -1), weights, bias, stride, np.float32(floor), width, out)
+    return out
+
+
+def with_enlarged(sheet: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """The sum of a sheet and one of half its size."""
+    out = np.zeros_like(sheet)
+    _add_enlarged(sheet, half, inside(sheet).shape[1], out)
+    return out
+
+
+@kernel
+def _convolve(
+    rows: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float, width: int, out: np.ndarray
+) -> None:
+    size, span = weights.shape[:2]
+    channels, margin = span // size, 1 - size // 2
+    step = stride * channels
+    for y in range(len(out) - 2):
+        for first in range(0, len(bias), LANES):
+            for x in range(0, width, 4):
+                a = b = c = d = load(bias, first)
+                at = x * step + margin * channels
+                for tap in range(size):
+                    row = rows[y * stride + tap + margin]
+                    for k in range(span):
+                        w = load(weights, (tap, k, first))
+                        a += w * row[np.uint64(at + k)]
+                        b += w * row[np.uint64(at + step + k)]
+                        c += w * row[np.uint64(at + 2 * step + k)]
+                        d += w * row[np.uint64(at + 3 * step + k)]
+                store(out, (y + 1, x + 1, first), maximum(a, floor))
+                store(out, (y + 1, x + 2, first), maximum(b, floor))
+                store(out, (y + 1, x + 3, first), maximum(c, floor))
+                store(out, (y + 1, x + 4, first), maximum(d, floor))
+            for x in range(width + 1, width + 4):
+                store(out, (y + 1, x, first), 0)
+
+
+@kernel
+def _add_enlarged(sheet: np.ndarray, half: np.ndarray, width: int, out: np.ndarray) -> None:
+    for y in range(1, len(sheet) - 1):
+        for x in range(1, width + 1):
+            for k in range(0, sheet.shape[2], LANES):
+                store(out, (y, x, k), load(sheet, (y, x, k)) + load(half, ((y + 1) >> 1, (x + 1) >> 1, k)))

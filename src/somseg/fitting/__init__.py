@@ -1,0 +1,1 @@
+"""Fitting the weights that ship with the package, or others like them."""

@@ -1,0 +1,1 @@
+"""The parts of the `merge` method: evidence, superpixels, their graph, and the learned score."""
