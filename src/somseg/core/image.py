@@ -11,6 +11,14 @@ from somseg.core.errors import SomsegError
 MAX_BANDS = 512
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where an image lies on a map."""
+
+    crs: str  # WKT; empty if the file does not say.
+    transform: tuple[float, ...]  # a to f of: map x = a x + b y + c, map y = d x + e y + f, from the top left corner.
+
+
 @dataclass(frozen=True, eq=False)
 class Image:
     """Pixels at full depth, and what is known about them.
@@ -20,11 +28,17 @@ class Image:
     pixels : (H, W, C) array
     mask : (H, W) bool array, or None when every pixel counts
     name : what messages call the image
+    place : the georeference, if known
+    pixel_size : a pixel's width and height in micrometres, if known
+    band_names : if the file names its bands
     """
 
     pixels: np.ndarray
     mask: np.ndarray | None = None
     name: str = "The image"
+    place: Place | None = None
+    pixel_size: tuple[float, float] | None = None
+    band_names: tuple[str, ...] | None = None
 
     @classmethod
     def from_array(cls, array: Any, name: str = "The image") -> "Image":

@@ -86,7 +86,7 @@ def _eight_bit_step(values: np.ndarray) -> float | None:
 
 def _used_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each band's extremes, unless they are far from the rest, as dead and hot pixels are."""
-    marks: np.ndarray = np.percentile(values, [0, OUTLIER_PERCENT, 100 - OUTLIER_PERCENT, 100], axis=0)
-    least, low, high, most = marks
-    reach: np.ndarray = np.where(high > low, (high - low) / 2, np.inf)
+    marks = np.percentile(values, [0, OUTLIER_PERCENT, 100 - OUTLIER_PERCENT, 100], axis=0)
+    least, low, high, most = marks[0], marks[1], marks[2], marks[3]
+    reach = np.where(high > low, (high - low) / 2, np.inf)
     return np.where(low - least <= reach, least, low), np.where(most - high <= reach, most, high)

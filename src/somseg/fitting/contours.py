@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.core.jit import kernel
 from somseg.core.lanes import LANES, load, store
-from somseg.features.convolution import convolved, inside, new_sheet
+from somseg.features.convolution import convolved, inside
 from somseg.fitting.adam import Adam
 from somseg.merging.contours import ANY_BORDER, LAYERS, LINES, ContourNetwork, weight_shapes
 from somseg.merging.network import logistic
@@ -58,7 +58,7 @@ def gradients(network: ContourNetwork, sheet: np.ndarray, targets: np.ndarray) -
         if number == 0:
             break
         if layer.stride > 1:
-            spaced = new_sheet(*inside(source).shape[:2], layer.channels)
+            spaced = np.zeros((*source.shape[:2], layer.channels), np.float32)
             inside(spaced)[::2, ::2] = inside(error)
             error = spaced
         turned = weights.reshape(layer.size, layer.size, -1, layer.channels)[::-1, ::-1].transpose(0, 1, 3, 2)

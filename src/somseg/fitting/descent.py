@@ -22,7 +22,7 @@ def train_network(
     usual = np.maximum(np.median(cues, axis=0), 0.3 * cues.mean(axis=0))
     floors = (FLOOR_SHARE * usual + 1e-6).astype(np.float32)
     inputs = logarithms(cues, floors)
-    centre, spread = (f(inputs, axis=0, dtype=np.float64).astype(np.float32) for f in (np.mean, np.std))
+    centre, spread = np.array([inputs.mean(0, np.float64), inputs.std(0, np.float64)], np.float32)
     spread[spread < 1e-3] = np.inf
     inputs, targets = (inputs - centre) / spread, targets.astype(np.float32)
 

@@ -33,7 +33,7 @@ class Example:
         height, width = self.rgb.shape[:2]
         rows, columns = (max(round(side * rng.uniform(least_crop, 1)), 1) for side in (height, width))
         top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
-        mirror, quarters = rng.choice([1, -1]), rng.integers(1, 4) if turn and rng.random() < TURNED_SHARE else 0
+        mirror, quarters = rng.choice([1, -1]), int(rng.integers(1, 4)) if turn and rng.random() < TURNED_SHARE else 0
 
         def cut(array: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.rot90(array[top : top + rows, left : left + columns][:, ::mirror], quarters))

@@ -40,7 +40,7 @@ def fit_merge_weights(
     rng = np.random.default_rng(seed)
 
     def contour_example() -> tuple[np.ndarray, np.ndarray]:
-        example = examples[rng.integers(len(examples))].varied(rng, 0.5, (0.65, 1.35), turn=True)
+        example = examples[int(rng.integers(len(examples)))].varied(rng, 0.5, (0.65, 1.35), turn=True)
         return Evidence.of(Working.as_given(example.rgb)).sheet, contour_targets(example.humans)
 
     report("Fitting the contour network")

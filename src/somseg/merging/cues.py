@@ -97,7 +97,7 @@ def _describe_region(region: np.ndarray, whole: np.ndarray, unit_area: float, ou
 
 
 @helper
-def _unlikeness(small: np.ndarray, large: np.ndarray, first: int, last: int) -> float:
+def _unlikeness(small: np.ndarray, large: np.ndarray, first: int, last: int) -> np.float32:
     shared = splat(0)
     for k in range(LANES + first, LANES + last, LANES):
         shared += load(small, k) * load(large, k)
@@ -165,10 +165,10 @@ def _score(
         store(traits, (r, LANES), 0)
     for e in range(len(ends)):
         for side in range(2):
-            r = np.uint32(ends[e, side])
-            traits[r, _PERIMETER] += borders[e, sums.LENGTH]
-            traits[r, _CONTOUR_SUM] += borders[e, CONTOUR]
-            traits[r, _NEIGHBOURS] += _single(1)
+            end = np.uint32(ends[e, side])
+            traits[end, _PERIMETER] += borders[e, sums.LENGTH]
+            traits[end, _CONTOUR_SUM] += borders[e, CONTOUR]
+            traits[end, _NEIGHBOURS] += _single(1)
     for r in range(len(regions)):
         _describe_region(regions[r], whole, unit_area, traits[r])
     for start in range(0, len(ends), _CHUNK):

@@ -1,6 +1,7 @@
 """Regions and the borders between them, as sums that merging only has to add up."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def _slots(borders: int) -> np.ndarray:
 
 
 @helper
-def _border_number(low: int, high: int, slots: np.ndarray, ends: np.ndarray, count: int) -> int:
+def _border_number(low: int, high: int, slots: np.ndarray, ends: np.ndarray, count: int) -> Any:
     """Look a border up in the hash table `slots`. A new one gets the number `count`."""
     wrap = np.uint64(len(slots) - 1)
     slot = (np.uint64(low) * np.uint64(0x9E3779B1) + np.uint64(high) * np.uint64(0x85EBCA6B)) >> np.uint64(9)
@@ -178,9 +179,9 @@ def _sum_borders(
     for y in range(height):
         for down in range(2 if y + 1 < height else 1):
             v, found = np.uint64(y + down), 0
-            for x in range(width - 1 + down):
-                columns[np.uint64(found)] = x
-                found += labels[y, x] != labels[v, np.uint64(x + 1 - down)]
+            for i in range(width - 1 + down):
+                columns[np.uint64(found)] = i
+                found += labels[y, i] != labels[v, np.uint64(i + 1 - down)]
             for i in range(found):
                 x = np.uint64(columns[i])
                 u = x + np.uint64(1 - down)

@@ -7,6 +7,7 @@ import numpy as np
 from somseg.regions.absorb import regions_and_classes
 from somseg.regions.labels import in_order_of_appearance
 from somseg.regions.tree import Tree
+from somseg.results.legend import Legend
 from somseg.results.steps import Steps
 
 
@@ -17,6 +18,7 @@ class Labels:
     steps: Steps
     region_classes: np.ndarray | None = None  # Indexed by region; None where a method makes regions only.
     tree: Tree | None = None
+    legend: Legend | None = None  # Only a model has its own.
 
     @classmethod
     def from_tree(cls, tree: Tree, n_regions: int, steps: Steps) -> "Labels":

@@ -15,8 +15,8 @@ from somseg.regions.labels import looked_up
 from somseg.regions.measure import measure
 from somseg.regions.tree import Tree
 from somseg.results import pictures, tables
-from somseg.results.colours import label_colours
 from somseg.results.labels import Labels
+from somseg.results.legend import Legend
 from somseg.results.steps import Steps
 
 
@@ -63,6 +63,11 @@ class Segmentation:
         table = self._labels.region_classes
         return np.arange(self.n_regions + 1, dtype=np.int32) if table is None else table
 
+    @cached_property
+    def legend(self) -> Legend:
+        """The classes' names and colours."""
+        return self._labels.legend or Legend.of_one_image(self.n_classes, self.image.name)
+
     @property
     def steps(self) -> Steps:
         """The maps, planes and index values that the method passed through."""
@@ -100,7 +105,7 @@ class Segmentation:
     def overlay(self, opacity: float = 0.4) -> np.ndarray:
         """(H, W, 3) uint8: the image tinted by class, with the regions outlined."""
         check_number("opacity", opacity, 0, 1)
-        colours = label_colours(self.n_classes)[self.region_classes]
+        colours = self.legend.colours[self.region_classes]
         return pictures.overlay(self._picture, self.regions, colours, opacity)
 
     def mean_colours(self) -> np.ndarray:
