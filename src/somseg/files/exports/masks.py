@@ -1,0 +1,22 @@
+"""One black and white image a class."""
+
+from pathlib import Path
+
+import numpy as np
+
+from somseg.files.exports.region_set import RegionSet
+from somseg.files.label_writing import write_raster
+
+
+def write_masks(regions: RegionSet, folder: Path) -> list[Path]:
+    """A model's class that the image lacks gets a black mask, so that every image has the same files."""
+    runs = regions.runs
+    lengths = np.diff(runs.ends, prepend=0)
+    lengths[runs.offsets[:-1]] = runs.ends[runs.offsets[:-1]]
+    classes = regions.region_classes[runs.values]
+    paths = []
+    for number in regions.legend.numbers:
+        paths.append(folder / f"{number}{'.png' if regions.place is None else '.tif'}")
+        mask = np.repeat((classes == number) * np.uint8(255), lengths).reshape(runs.shape)
+        write_raster(paths[-1], mask, regions.place)
+    return paths
