@@ -1,9 +1,12 @@
 """Data, timing and printing for the benchmarks."""
 
+import contextlib
+import subprocess
 import time
 
 import cv2
 import numpy as np
+import psutil
 from scipy.io import loadmat
 
 import somseg
@@ -64,3 +67,16 @@ def show_race(title, seconds):
     peer = next(iter(seconds.values()))
     rows = [[name, f"{1e3 * each:.1f}", f"{peer / each:.3g}x"] for name, each in seconds.items()]
     show(title, ["", "ms", "speed"], rows)
+
+
+def run_process(*arguments, also=(), **options):
+    """Seconds, and the peak memory in bytes of the process, its children and the processes in `also`."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([str(each) for each in arguments], stdout=subprocess.DEVNULL, **options)
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True), *also]))
+            process.wait(0.05)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, arguments)
+    return time.perf_counter() - start, peak

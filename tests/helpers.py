@@ -1,6 +1,10 @@
 """Generated inputs and independent checks that several test files use."""
 
+import subprocess
+import sys
+
 import numpy as np
+import PIL.Image
 from hypothesis import strategies as st
 from skimage.measure import label
 
@@ -32,3 +36,26 @@ def assert_well_formed(result, mask=None):
     assert np.array_equal(regions, label(classes, connectivity=1))
     assert result.n_regions == regions.max()
     assert np.array_equal(np.unique(classes[classes > 0]), np.arange(1, result.n_classes + 1))
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def load(path):
+    with PIL.Image.open(path) as opened:
+        return np.array(opened)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "somseg", *map(str, arguments)]
+
+
+def somseg_command(*arguments, status=0, **options):
+    """Run the real command in a process of its own."""
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done

@@ -9,8 +9,11 @@ from somseg.core.version import __version__
 if TYPE_CHECKING:
     from somseg import metrics
     from somseg.api import foreground, saliency, segment
+    from somseg.batch.api import segment_files
     from somseg.core.image import Image
     from somseg.estimator import SOM
+    from somseg.files.exports import export
+    from somseg.files.label_writing import write_labels
     from somseg.files.reading import read_image
     from somseg.results.segmentation import Segmentation
 
@@ -20,11 +23,14 @@ __all__ = [
     "Segmentation",
     "SomsegError",
     "__version__",
+    "export",
     "foreground",
     "metrics",
     "read_image",
     "saliency",
     "segment",
+    "segment_files",
+    "write_labels",
 ]
 
 # Loaded on first use, so that `somseg --help` needs no Numba and `segment` no scikit-learn.
@@ -36,6 +42,9 @@ _HOMES = {
     "read_image": "files.reading",
     "saliency": "api",
     "segment": "api",
+    "segment_files": "batch.api",
+    "export": "files.exports",
+    "write_labels": "files.label_writing",
 }
 
 

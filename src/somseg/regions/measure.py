@@ -16,6 +16,17 @@ class Measures:
     boxes: np.ndarray  # left, top, right, bottom; right and bottom lie just outside.
     means: np.ndarray  # One column a band.
 
+    def grouped(self, groups: np.ndarray, count: int) -> "Measures":
+        """The measures of unions of labels, numbered from 0. An empty group has NaN for its centre and means."""
+        areas = np.bincount(groups, self.areas, count)
+        totals = [np.bincount(groups, each * self.areas, count) for each in (*self.centres.T, *self.means.T)]
+        means = np.column_stack(totals) / np.where(areas > 0, areas, np.nan)[:, None]
+        boxes = np.zeros((4, count), self.boxes.dtype)
+        boxes[:, groups] = self.boxes.T
+        for side, extreme in enumerate((np.minimum, np.minimum, np.maximum, np.maximum)):
+            extreme.at(boxes[side], groups, self.boxes[:, side])
+        return Measures(areas.astype(np.int64), means[:, :2], boxes.T, means[:, 2:])
+
 
 def measure(labels: np.ndarray, count: int, pixels: np.ndarray) -> Measures:
     """Measure labels 1 to `count` of an int32 image. A label that does not occur gets zeros."""

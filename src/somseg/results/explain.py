@@ -10,7 +10,7 @@ from somseg.core.picture import Picture
 from somseg.regions.measure import measure
 from somseg.results import charts
 from somseg.results.colours import label_colours
-from somseg.results.pictures import MASKED_GREY, painted
+from somseg.results.pictures import MASKED_GREY, painted, shown
 from somseg.results.steps import MapStep, Steps
 from somseg.som.lattice import Lattice
 from somseg.som.quality import u_matrix
@@ -19,7 +19,7 @@ _EMPTY = 235
 
 
 def explain(picture: Picture, steps: Steps, result: np.ndarray) -> np.ndarray:
-    panels = [("Image", picture.rgb if picture.mask is None else _masked(picture))]
+    panels = [("Image", shown(picture))]
     panels += [(title, _heat(plane)) for title, plane in steps.planes.items()]
     for step in steps.maps:
         panels += _map_panels(picture, step)
@@ -71,7 +71,3 @@ def _cells(lattice: Lattice, colours: np.ndarray, sizes: np.ndarray | None = Non
 def _heat(plane: np.ndarray) -> np.ndarray:
     levels = cv2.convertScaleAbs(plane, alpha=255 / (float(plane.max()) or 1))
     return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS), cv2.COLOR_BGR2RGB)
-
-
-def _masked(picture: Picture) -> np.ndarray:
-    return np.where(np.asarray(picture.mask)[:, :, None], picture.rgb, np.uint8(MASKED_GREY))

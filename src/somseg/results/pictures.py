@@ -7,7 +7,6 @@ from somseg.core.jit import kernel
 from somseg.core.parallel import over_rows
 from somseg.core.picture import Picture
 from somseg.regions.labels import looked_up
-from somseg.regions.measure import measure
 
 MASKED_GREY = 128
 _LINE_WIDTH_PER = 1500  # Borders thicken by a pixel for so many pixels of the longer side.
@@ -30,9 +29,12 @@ def overlay(picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity:
     return out
 
 
-def mean_colours(picture: Picture, labels: np.ndarray, count: int) -> np.ndarray:
-    """(count + 1, 3) uint8: grey for label 0, then each label's mean colour."""
-    means = measure(labels, count, picture.rgb).means
+def shown(picture: Picture) -> np.ndarray:
+    return picture.rgb if picture.mask is None else np.where(picture.mask[:, :, None], picture.rgb, np.uint8(MASKED_GREY))
+
+
+def as_colours(means: np.ndarray) -> np.ndarray:
+    """A table to paint with: grey for label 0, then the labels' mean colours."""
     return np.vstack([np.full(3, MASKED_GREY), means.round()]).astype(np.uint8)
 
 
@@ -45,6 +47,8 @@ def painted(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
 def shrunk(picture: np.ndarray, longest_side: int) -> np.ndarray:
     scale = longest_side / max(picture.shape[:2])
     size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    while min(picture.shape[1] / size[0], picture.shape[0] / size[1]) >= 2:  # Halving is much the fastest.
+        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     return picture if scale >= 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from somseg.core.errors import SomsegError, check_number
+from somseg.core.ground import ground_areas
 from somseg.core.image import Image
 from somseg.core.picture import Picture
 from somseg.regions.labels import looked_up
-from somseg.regions.measure import measure
+from somseg.regions.measure import Measures, measure
 from somseg.regions.tree import Tree
 from somseg.results import pictures, tables
 from somseg.results.labels import Labels
@@ -99,8 +100,30 @@ class Segmentation:
 
     def table(self) -> tables.Table:
         """One row a region: its class, area, centre, box and mean colour."""
-        numbers = {"region": np.arange(1, self.n_regions + 1), "class": self.region_classes[1:]}
-        return numbers | tables.columns(measure(self.regions, self.n_regions, self.image.pixels), self.image)
+        return tables.region_table(self._measures, self.region_classes, self._ground_areas, self.image)
+
+    def class_table(self) -> tables.Table:
+        """One row a class: its name, number of regions, area, centre, box and mean colour."""
+        return tables.class_table(self._measures, self.region_classes, self._ground_areas, self.image, self.legend)
+
+    @cached_property
+    def _measures(self) -> Measures:
+        return measure(self.regions, self.n_regions, self.image.pixels)
+
+    @cached_property
+    def _ground_areas(self) -> np.ndarray | None:
+        return None if self.image.place is None else ground_areas(self.image.place, self.regions, self.n_regions)
+
+    @cached_property
+    def region_colours(self) -> np.ndarray:
+        """(regions + 1, 3) uint8: the mean colour in which each region shows, indexed by its number."""
+        own = self._picture.rgb is self.image.pixels
+        means = (self._measures if own else measure(self.regions, self.n_regions, self._picture.rgb)).means
+        return pictures.as_colours(means)
+
+    def picture(self) -> np.ndarray:
+        """(H, W, 3) uint8: the image as the method saw it, grey where masked."""
+        return pictures.shown(self._picture)
 
     def overlay(self, opacity: float = 0.4) -> np.ndarray:
         """(H, W, 3) uint8: the image tinted by class, with the regions outlined."""
@@ -110,7 +133,7 @@ class Segmentation:
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each region in its mean colour."""
-        return pictures.painted(self.regions, pictures.mean_colours(self._picture, self.regions, self.n_regions))
+        return pictures.painted(self.regions, self.region_colours)
 
     def explain(self) -> np.ndarray:
         """An RGB sheet of the method's steps: prototypes, hits, U-matrix, saliency, the index against k."""

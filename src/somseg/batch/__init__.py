@@ -1,0 +1,1 @@
+"""Many images in, one output folder out."""

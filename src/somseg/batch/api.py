@@ -1,0 +1,50 @@
+"""What the commands do to files and folders, for Python callers."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from somseg.api import DEFAULT_METHOD
+from somseg.batch.reading import Reading
+from somseg.batch.run import Outcome, run_task
+from somseg.batch.sources import find_sources
+from somseg.batch.tasks import SegmentTask, Task
+
+PathLike = str | os.PathLike[str]
+
+
+def segment_files(
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    method: str = DEFAULT_METHOD,
+    *,
+    exports: Sequence[str] = (),
+    explain: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    **options: Any,
+) -> Outcome:
+    """Do what `somseg segment` does. Failed inputs are listed in the outcome, not raised.
+
+    `options` are the method's, and those of `read_image`; `mask` is a file or a folder.
+    """
+    reading = _reading(options)
+    return _run(SegmentTask(method, options, seed, _names(exports), explain), inputs, output, reading, workers)
+
+
+def _reading(options: dict[str, Any]) -> Reading:
+    """Takes the reading options out of `options`."""
+    bands, plane, pixel_size, mask = (options.pop(name, None) for name in ("bands", "plane", "pixel_size", "mask"))
+    return Reading(None if bands is None else tuple(bands), plane, pixel_size, None if mask is None else Path(mask))
+
+
+def _names(exports: Sequence[str]) -> tuple[str, ...]:
+    return (exports,) if isinstance(exports, str) else tuple(exports)
+
+
+def _run(
+    task: Task, inputs: PathLike | Sequence[PathLike], output: PathLike, reading: Reading, workers: int | None
+) -> Outcome:
+    found = find_sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
+    return run_task(task, found, Path(output), reading, workers)

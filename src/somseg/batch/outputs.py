@@ -1,0 +1,87 @@
+"""The files that one image's result becomes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from somseg.core.version import __version__
+from somseg.files.atomic import write_bytes
+from somseg.files.exports import RegionSet, write_export
+from somseg.files.label_writing import label_suffix, write_labels, write_raster
+from somseg.results.colours import hex_code
+from somseg.results.legend import Legend
+from somseg.results.pictures import shrunk
+from somseg.results.segmentation import Segmentation
+from somseg.results.tables import Table
+
+PREVIEWS = "report-files"
+RESULT_FOLDERS = ("labels", "overlays", "means", PREVIEWS)
+PREVIEW_SIDE = 800
+JPEG_SIDE = 16_384  # Many viewers open nothing larger.
+LEGEND_ROWS = 12  # In the report; the tables have every class.
+
+
+@dataclass
+class Outputs:
+    """Writes one image's files, and keeps the list of them."""
+
+    folder: Path
+    stem: str
+    source_suffix: str
+    files: list[Path] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def new(self, subfolder: str, suffix: str) -> Path:
+        self.files.append(self.folder / subfolder / f"{self.stem}{suffix}")
+        return self.files[-1]
+
+    def add_jpeg(self, subfolder: str, rgb: np.ndarray, longest_side: int) -> str:
+        bgr = cv2.cvtColor(shrunk(rgb, longest_side), cv2.COLOR_RGB2BGR)
+        path = self.new(subfolder, ".jpg")
+        write_bytes(path, cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes())
+        return path.relative_to(self.folder).as_posix()
+
+    def add_result(self, result: Segmentation, exports: Sequence[str]) -> None:
+        """A model's classes are what its label image holds; any other result's holds regions."""
+        image, legend = result.image, result.legend
+        labels, colours = (result.classes, legend.colours) if legend.shared else (result.regions, None)
+        greatest = len(legend.colours) - 1 if legend.shared else result.n_regions
+        path = self.new("labels", label_suffix(self.source_suffix, greatest, image.place))
+        write_labels(path, labels, colours, image.place, image.pixel_size, description(result.settings))
+        means = self.new("means", ".tif" if image.place else ".png")
+        if result.n_regions < 256 and not image.place:
+            write_labels(means, result.regions, result.region_colours)  # A palette is far faster to compress.
+        else:
+            write_raster(means, result.mean_colours(), image.place)
+        self.add_pictures(result.picture(), result.overlay())
+        self.add_tables(result.table(), result.class_table(), legend, image.shape)
+        if exports:
+            self.add_exports(RegionSet.of(result), exports)
+
+    def add_pictures(self, picture: np.ndarray, overlay: np.ndarray) -> None:
+        self.summary["picture"] = self.add_jpeg(f"{PREVIEWS}/images", picture, PREVIEW_SIDE)
+        self.summary["full"] = self.summary["overlay"] = self.add_jpeg("overlays", overlay, JPEG_SIDE)
+        if max(overlay.shape) > 2 * PREVIEW_SIDE:
+            self.summary["overlay"] = self.add_jpeg(f"{PREVIEWS}/overlays", overlay, PREVIEW_SIDE)
+
+    def add_tables(self, regions: Table, classes: Table, legend: Legend, shape: tuple[int, int]) -> None:
+        self.tables = {"regions.csv": regions, "classes.csv": classes}
+        numbers, shares = classes["class"], classes["area_share"]
+        shown = np.arange(len(numbers)) if legend.shared else np.sort(np.argsort(-shares, kind="stable")[:LEGEND_ROWS])
+        rows = [[int(numbers[i]), hex_code(legend.colours[numbers[i]]), round(float(shares[i]), 5)] for i in shown]
+        counts = {"regions": len(regions["region"]), "classes": len(numbers)}
+        self.summary |= {"size": shape[::-1], **counts, "legend": rows}
+
+    def add_exports(self, regions: RegionSet, exports: Sequence[str]) -> None:
+        for kind in exports:
+            self.files += write_export(kind, regions, self.folder, self.stem)
+
+
+def description(settings: Mapping[str, Any], indent: int | None = None) -> str:
+    return json.dumps({"somseg": __version__, **settings}, default=str, indent=indent)

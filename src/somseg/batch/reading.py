@@ -1,0 +1,43 @@
+"""How a command reads each of its images."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from somseg.batch.sources import Source
+from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
+from somseg.core.image import Image
+from somseg.files.reading import IMAGE_SUFFIXES, read_image, sidecars
+
+
+@dataclass(frozen=True)
+class Reading:
+    bands: tuple[int | str, ...] | None = None
+    plane: int | None = None
+    pixel_size: float | None = None
+    mask: Path | None = None  # One file for all images, or a folder of files named like them.
+
+    def __post_init__(self) -> None:
+        if self.plane is not None:
+            check_whole("plane", self.plane, 1)
+        if self.pixel_size is not None:
+            check_number("pixel_size", self.pixel_size, 1e-9, 1e12)
+        if self.mask is not None and not self.mask.exists():
+            raise OptionError(f"The mask {self.mask} does not exist.")
+
+    def read(self, source: Source) -> Image:
+        mask = self.mask_for(source)
+        return read_image(source.path, bands=self.bands, plane=self.plane, pixel_size=self.pixel_size, mask=mask)
+
+    def files_of(self, source: Source) -> list[Path]:
+        """Every file that the image depends on."""
+        return [source.path, *sidecars(source.path), *filter(None, [self.mask_for(source)])]
+
+    def mask_for(self, source: Source) -> Path | None:
+        if self.mask is None or not self.mask.is_dir():
+            return self.mask
+        for stem in source.name, source.name.removesuffix(source.path.suffix):
+            for suffix in sorted(IMAGE_SUFFIXES):
+                for path in self.mask / f"{stem}{suffix}", self.mask / f"{stem}{suffix.upper()}":
+                    if path.exists():
+                        return path
+        raise SomsegError(f"There is no mask for {source.name} in {self.mask}.")

@@ -1,0 +1,107 @@
+"""What each command does with one image. Tasks are sent to other processes, so they hold only settings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from somseg import api
+from somseg.batch.outputs import RESULT_FOLDERS, Outputs
+from somseg.core.errors import check_choice, check_whole
+from somseg.core.image import Image
+from somseg.core.picture import Picture
+from somseg.files.exports import EXPORTS
+from somseg.files.label_writing import write_raster
+from somseg.merging.weights import MergeWeights
+from somseg.methods.registry import checked_options
+
+
+class Task(ABC):
+    kind: ClassVar[str] = "results"  # Tasks of one kind replace each other's outputs.
+
+    @property
+    @abstractmethod
+    def folders(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def run(self, image: Image, outputs: Outputs, workers: int) -> None: ...
+
+    @property
+    def files(self) -> list[Path]:
+        """Files other than the image on which the result depends."""
+        return []
+
+    def overview(self) -> dict[str, Any] | None:
+        """What the report says of classes that all images share."""
+        return None
+
+
+@dataclass(frozen=True)
+class SegmentTask(Task):
+    method: str = api.DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    exports: tuple[str, ...] = ()
+    explain: bool = False
+
+    def __post_init__(self) -> None:
+        checked_options(self.method, self.options)
+        check_whole("seed", self.seed, 0)
+        for kind in self.exports:
+            check_choice("export", kind, EXPORTS)
+        for path in self.files:
+            MergeWeights.load(path)
+
+    @property
+    def folders(self) -> list[str]:
+        explained = ["explain", "boundaries"] if self.method == "merge" else ["explain"]
+        return [*RESULT_FOLDERS, *self.exports, *(explained if self.explain else [])]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"method": self.method, "seed": self.seed, **asdict(checked_options(self.method, self.options))}
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(self.options["weights"])] if self.options.get("weights") else []
+
+    def run(self, image: Image, outputs: Outputs, workers: int) -> None:
+        result = api.segment(image, self.method, seed=self.seed, workers=workers, **self.options)
+        outputs.add_result(result, self.exports)
+        if self.explain:
+            write_raster(outputs.new("explain", ".png"), result.explain(), None)
+        if self.explain and result.has_tree:
+            strength = (result.boundary_strength() * 255).round().astype(np.uint8)
+            write_raster(outputs.new("boundaries", _suffix(image)), strength, image.place)
+
+
+@dataclass(frozen=True)
+class ForegroundTask(Task):
+    kind: ClassVar[str] = "foreground"
+
+    @property
+    def folders(self) -> list[str]:
+        return ["foreground", "cutouts"]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"method": "foreground"}
+
+    def run(self, image: Image, outputs: Outputs, workers: int) -> None:
+        found = api.foreground(image, workers=workers)
+        alpha = found * np.uint8(255)
+        write_raster(outputs.new("foreground", _suffix(image)), alpha, image.place)
+        # The background is cleared, not just hidden: a cut-out that is passed on must not carry it.
+        cutout = np.dstack([Picture.of(image).rgb * found[:, :, None], alpha])
+        write_raster(outputs.new("cutouts", _suffix(image)), cutout, image.place)
+
+
+def _suffix(image: Image) -> str:
+    return ".tif" if image.place else ".png"

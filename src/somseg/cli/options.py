@@ -1,0 +1,42 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from somseg.batch.reading import Reading
+
+
+def option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+
+
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Image files, or folders of them.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
+Exports = Annotated[
+    list[str] | None, typer.Option("--export", help="Also write geojson, coco, svg or masks. May be repeated.")
+]
+Workers = Annotated[int | None, typer.Option(help="Cores to use; all by default.", show_default=False)]
+Seed = Annotated[int, typer.Option(help="For the steps that draw random numbers.")]
+Bands = Annotated[str | None, option("Reading", "Bands to use, by number from 1 or by name, as in 4,3,2.")]
+Plane = Annotated[int | None, option("Reading", "The plane of a time or depth stack, from 1.")]
+PixelSize = Annotated[float | None, option("Reading", "A pixel's side in micrometres.")]
+Mask = Annotated[Path | None, option("Reading", "An image that is non-zero where pixels count, or a folder of them.")]
+
+
+def reading(bands: str | None, plane: int | None, pixel_size: float | None, mask: Path | None) -> "Reading":
+    from somseg.batch.reading import Reading
+
+    chosen = None if bands is None else tuple(int(band) if band.isdecimal() else band for band in listed([bands]))
+    return Reading(chosen, plane, pixel_size, mask)
+
+
+def listed(values: list[str] | None) -> tuple[str, ...]:
+    """Repeated options and comma-separated lists mean the same."""
+    return tuple(dict.fromkeys(part.strip() for value in values or [] for part in value.split(",") if part.strip()))
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,191 @@
+"""Files and folders in, an output folder out."""
+
+import errno
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pytest
+import rasterio
+import tifffile
+from helpers import METHODS, load, save, two_halves
+
+import somseg
+from somseg.batch.pool import process_pool, run_jobs
+
+
+@pytest.fixture
+def folder(tmp_path, photo, flower):
+    save(tmp_path / "in/a.png", photo)
+    save(tmp_path / "in/sub/b.png", flower)
+    return tmp_path / "in"
+
+
+def listing(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_files_hold_what_python_gives(folder, tmp_path, method):
+    out = tmp_path / "out"
+    assert somseg.segment_files(folder, out, method).done == 2
+    result = somseg.segment(folder / "sub/b.png", method)
+    assert np.array_equal(load(out / "labels/sub/b.png"), result.regions)
+    assert np.array_equal(PIL.Image.open(out / "means/sub/b.png").convert("RGB"), result.mean_colours())
+    assert np.abs(load(out / "overlays/sub/b.jpg") - result.overlay().astype(int)).mean() < 12
+    for name, table in ("regions.csv", result.table()), ("classes.csv", result.class_table()):
+        written = pd.read_csv(out / name).query("image == 'sub/b.png'").drop(columns="image").reset_index(drop=True)
+        pd.testing.assert_frame_equal(written, pd.DataFrame(table), check_dtype=False)
+    assert pd.read_csv(out / "classes.csv").class_name.is_unique
+    for stored in (out / "settings.json").read_text(), *PIL.Image.open(out / "labels/a.png").text.values():
+        assert json.loads(stored).items() >= {"somseg": somseg.__version__, "method": method}.items()
+
+
+def test_class_table_matches_the_pixels(photo):
+    result = somseg.segment(photo, "local-histogram")
+    for row in pd.DataFrame(result.class_table()).to_dict("records"):
+        y, x = np.nonzero(result.classes == row["class"])
+        assert (row["area_pixels"], row["left"], row["bottom"]) == (len(x), x.min(), y.max() + 1)
+        assert (row["centre_x"], row["mean_green"]) == pytest.approx((x.mean() + 0.5, photo[y, x, 1].mean()))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_awkward_files_are_right_for_every_method(tmp_path, photo, method):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    save(tmp_path / "in/turned.png", np.rot90(photo).copy(), exif=exif)
+    alpha = np.broadcast_to(np.arange(photo.shape[1]) > 40, photo.shape[:2])
+    save(tmp_path / "in/clear.png", np.dstack([photo, alpha * np.uint8(255)]))
+    tifffile.imwrite(tmp_path / "in/deep.tif", photo.astype(np.uint16) * 257)
+    save(tmp_path / "in/dot.png", photo[:1, :1, 0])
+    assert somseg.segment_files(tmp_path / "in", tmp_path / "out", method).failures == []
+    labels, plain = tmp_path / "out/labels", somseg.segment(photo, method).regions
+    assert np.array_equal(load(labels / "turned.png"), plain)
+    assert np.array_equal(tifffile.imread(labels / "deep.tif"), plain)
+    assert np.array_equal(load(labels / "clear.png") > 0, alpha)
+    table = pd.read_csv(tmp_path / "out/regions.csv")
+    assert np.allclose(table.groupby("image").area_share.sum(), 1)
+    assert table.query("image == 'dot.png'").mean_grey.tolist() == [photo[0, 0, 0]]
+
+
+def test_more_labels_than_a_png_holds(tmp_path):
+    noise = save(tmp_path / "noise.png", np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8))
+    somseg.segment_files(noise, tmp_path / "out", "local-histogram", window=1, n_classes=12)
+    labels = tifffile.imread(tmp_path / "out/labels/noise.tif")
+    assert labels.max() == len(pd.read_csv(tmp_path / "out/regions.csv")) > 65535
+
+
+def test_litter_and_outputs_are_skipped_and_namesakes_kept_apart(folder, photo):
+    for name in ".DS_Store", "._a.jpg", "Thumbs.db", "notes.txt", "__MACOSX/c.png":
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("litter")
+    (folder / "loop").symlink_to(folder)
+    somseg.segment_files(folder, folder / "out")
+    save(folder / "a.JPG", photo)
+    for out in folder / "out", folder, folder:
+        outcome = somseg.segment_files(folder, out)
+        assert (outcome.done, outcome.failures) == (3, [])
+        assert listing(out / "labels") == ["a.JPG.png", "a.png.png", "sub/b.png"]
+
+
+def test_one_name_in_two_input_folders(tmp_path, photo):
+    inputs = [save(tmp_path / day / "a.png", photo) for day in ("monday", "friday")]
+    somseg.segment_files([*inputs, inputs[0]], tmp_path / "out")
+    assert listing(tmp_path / "out/labels") == ["friday/a.png", "monday/a.png"]
+
+
+def test_changes_are_never_answered_with_stale_output(folder, tmp_path):
+    out = tmp_path / "out"
+    somseg.segment_files(folder, out, exports=["geojson", "masks"])
+    assert somseg.segment_files(folder, out, exports=["geojson", "masks"]).reused == 2
+    assert somseg.segment_files(folder, out, n_regions=3).reused == 0
+    assert load(out / "labels/a.png").max() == 3
+    assert listing(out / "geojson") == listing(out / "masks") == []
+
+    (out / "overlays/a.jpg").unlink()
+    assert somseg.segment_files(folder, out, n_regions=3).reused == 1
+    (folder / "a.png").write_text("damaged")
+    (folder / "sub/b.png").unlink()
+    assert [name for name, _ in somseg.segment_files(folder, out, n_regions=3).failures] == ["a.png"]
+    assert not (out / "labels/a.png").exists() and pd.read_csv(out / "regions.csv").empty
+
+
+def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
+    path = save(tmp_path / "a.bmp", two_halves())
+    before = path.stat()
+    somseg.segment_files(path, tmp_path / "out")
+    save(path, two_halves() * 0)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    somseg.segment_files(path, tmp_path / "out")
+    assert load(tmp_path / "out/labels/a.png").max() == 1
+
+
+def test_the_users_files_are_never_overwritten(folder, tmp_path, photo):
+    truth = save(tmp_path / "labels/a.png", photo)
+    for inputs, cause in (folder, "did not make it"), (truth, "lies where results"):
+        with pytest.raises(somseg.SomsegError, match=cause):
+            somseg.segment_files(inputs, tmp_path)
+    assert np.array_equal(load(truth), photo)
+    somseg.segment_files(folder, tmp_path / "out")
+    with pytest.raises(somseg.SomsegError, match="lies where results"):
+        somseg.segment_files(tmp_path / "out/overlays", tmp_path / "out")
+
+
+def test_a_full_disk_stops_the_run_and_the_next_completes_it(folder, tmp_path, monkeypatch):
+    def fill_up(path, content):
+        with path.open("wb") as file:
+            file.write(content[:10] if "sub" in path.parts else content)
+        if "sub" in path.parts:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = tmp_path / "out"
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(Path, "write_bytes", fill_up)
+        somseg.segment_files(folder, out, workers=1)
+    assert not (out / "regions.csv").exists()
+    assert all(load(path).size for path in out.rglob("*.jpg"))
+    assert somseg.segment_files(folder, out).reused == 1
+    assert set(pd.read_csv(out / "regions.csv").image) == {"a.png", "sub/b.png"}
+
+
+def test_names_stay_text_in_tables(tmp_path):
+    for name in "=1+1.png", 'a,"b";100%.png', os.fsdecode(b"caf\xe9.png"):
+        save(tmp_path / "in" / name, two_halves())
+    assert somseg.segment_files(tmp_path / "in", tmp_path / "out", exports=["svg", "geojson"]).failures == []
+    table = pd.read_csv(tmp_path / "out/classes.csv")
+    assert set(table.image) == {"'=1+1.png", 'a,"b";100%.png', "caf\\udce9.png"}
+    assert not table.class_name.str.startswith("=").any()
+
+
+def test_real_units_and_georeference_reach_the_outputs(tmp_path):
+    transform = rasterio.Affine(10, 0, 0, 0, -10, 8_400_000)  # Web Mercator at 60 degrees north doubles lengths.
+    with rasterio.open(tmp_path / "map.tif", "w", "GTiff", 80, 60, 3, "EPSG:3857", transform, "uint8") as file:
+        file.write(two_halves().transpose(2, 0, 1))
+    somseg.segment_files(tmp_path / "map.tif", tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out/classes.csv").area_m2.tolist() == pytest.approx([2400 * 25] * 2, rel=0.01)
+    with rasterio.open(tmp_path / "out/labels/map.tif") as file:
+        assert (file.crs.to_epsg(), file.transform, file.nodata) == (3857, transform, 0)
+    somseg.segment_files(save(tmp_path / "slide.png", two_halves()), tmp_path / "out", pixel_size=0.5)
+    assert pd.read_csv(tmp_path / "out/regions.csv").area_um2.tolist() == [600, 600]
+
+
+def test_a_folder_of_masks(folder, tmp_path, photo):
+    mask = np.zeros(photo.shape[:2], np.uint8)
+    mask[50:] = 255
+    save(folder / "masks/a.png", mask)
+    outcome = somseg.segment_files(folder, tmp_path / "out", mask=folder / "masks")
+    assert np.array_equal(load(tmp_path / "out/labels/a.png") > 0, mask > 0)
+    assert len(outcome.failures) == 1 and "no mask for sub/b.png" in outcome.failures[0][1]
+
+
+def crash_on_three(number):
+    return os._exit(1) if number == 3 else -number
+
+
+def test_a_crash_costs_only_its_own_job():
+    results = dict(run_jobs(crash_on_three, range(8), lambda: process_pool(2), 4))
+    assert isinstance(results.pop(3), Exception)
+    assert results == {n: -n for n in range(8) if n != 3}
