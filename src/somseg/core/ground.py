@@ -1,19 +1,131 @@
 """True areas and positions of georeferenced pixels. These need rasterio, from the `geo` extra."""
 
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
 import numpy as np
 
 from somseg.core.image import Place
 
+_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3  # WGS 84
+_BLOCK = 1024  # Pixels a side that are summed at once.
+_NODES = 17  # A side, where pixel areas are exact.
+_TOLERANCE = 1e-4  # Of interpolation between every other node; between all of them it errs a quarter as much.
+_FLAT = 25e3  # Metres over which the ground is taken as flat.
+
 
 def lon_lat(place: Place, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """WGS 84 degrees of positions given in pixels from the top left corner."""
-    from rasterio.warp import transform
+    """WGS 84 degrees of positions given in pixels from the top left corner; not finite off the Earth."""
+    import rasterio
 
     a, b, c, d, e, f = place.transform
-    lon, lat = transform(place.crs, "EPSG:4326", a * x + b * y + c, d * x + e * y + f)
-    return np.asarray(lon), np.asarray(lat)
+    x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
+    with rasterio.Env():  # Keeps GDAL's messages off stderr.
+        degrees = _unprojected(_crs(place.crs), (a * x + b * y + c).ravel(), (d * x + e * y + f).ravel())
+    return degrees[0].reshape(x.shape), degrees[1].reshape(x.shape)
 
 
 def ground_areas(place: Place, labels: np.ndarray, count: int) -> np.ndarray | None:
-    """Square metres on the ellipsoid of labels 1 to `count`; None if the place has no known CRS."""
-    return None
+    """Square metres on the ellipsoid of labels 1 to `count`; None if the place has no known CRS on Earth."""
+    if not _on_earth(place.crs):
+        return None
+    height, width = labels.shape
+    # Pixels of a world map are curved, so they are measured in parts.
+    parts = int(np.clip(np.ceil(max(ground_pixel_size(place, (height, width)) or (0,)) / _FLAT), 1, 16))
+    totals = np.zeros(count + 1)
+    for top, left in product(range(0, height, _BLOCK), range(0, width, _BLOCK)):
+        rows, columns = np.arange(top, min(top + _BLOCK, height)), np.arange(left, min(left + _BLOCK, width))
+        for y, x, areas in _area_blocks(place, rows, columns, parts):
+            block = labels[y[0] : y[-1] + 1, x[0] : x[-1] + 1]
+            sums = np.bincount(block.astype(np.intp).ravel(), areas.ravel())[: count + 1]
+            totals[: len(sums)] += sums
+    return totals[1:]
+
+
+def ground_pixel_size(place: Place, shape: tuple[int, int]) -> tuple[float, float] | None:
+    """Width and height in metres of a pixel at the image's centre; None if that is at no known place on Earth."""
+    if not _on_earth(place.crs):
+        return None
+    points = _points(place, shape[1] / 2 + np.array([-0.5, 0.5, 0, 0]), shape[0] / 2 + np.array([0, 0, -0.5, 0.5]))
+    width, height = np.linalg.norm(points[1::2] - points[::2], axis=1)
+    return (float(width), float(height)) if width > 0 and height > 0 else None
+
+
+def _area_blocks(
+    place: Place, rows: np.ndarray, columns: np.ndarray, parts: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Rows, columns and pixel areas of blocks that cover those given: smaller ones where areas change quickly."""
+    y, x = (each if len(each) <= _NODES else np.linspace(each[0], each[-1], _NODES) for each in (rows, columns))
+    nodes = _pixel_areas(place, y, x, parts)
+    if not nodes.any():
+        return
+    some_y, some_x = (slice(None, None, 2 if len(each) > _NODES else 1) for each in (rows, columns))
+    guess = _weights(y, y[some_y]) @ nodes[some_y, some_x] @ _weights(x, x[some_x]).T
+    if (np.abs(guess - nodes) <= _TOLERANCE * nodes).all():
+        yield rows, columns, _weights(rows, y) @ nodes @ _weights(columns, x).T
+    elif len(rows) * len(columns) * parts**2 <= 64**2:
+        yield rows, columns, _pixel_areas(place, rows, columns, parts)
+    else:
+        halves = (np.array_split(each, 2 if len(each) > _NODES else 1) for each in (rows, columns))
+        for some_rows, some_columns in product(*halves):
+            yield from _area_blocks(place, some_rows, some_columns, parts)
+
+
+def _weights(positions: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """The matrix of linear interpolation."""
+    return np.stack([np.interp(positions, nodes, one) for one in np.eye(len(nodes))], axis=1)
+
+
+def _pixel_areas(place: Place, rows: np.ndarray, columns: np.ndarray, parts: int) -> np.ndarray:
+    """Measured in space, where neither the antimeridian nor a pole is special. What is off the Earth has no area."""
+    steps = np.linspace(0, 1, parts + 1)
+    (y, at_y), (x, at_x) = (np.unique((each[:, None] + steps).ravel(), return_inverse=True) for each in (rows, columns))
+    corners = _points(place, x[None, :], y[:, None])[np.ix_(at_y, at_x)]
+    corners = corners.reshape(len(rows), parts + 1, len(columns), parts + 1, 3)
+    diagonals = corners[:, 1:, :, 1:] - corners[:, :-1, :, :-1], corners[:, 1:, :, :-1] - corners[:, :-1, :, 1:]
+    return np.nansum(np.linalg.norm(np.cross(*diagonals), axis=-1), axis=(1, 3)) / 2
+
+
+def _points(place: Place, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Earth-centred coordinates in metres; NaN off the Earth."""
+    lon, lat = (np.radians(np.where(np.isfinite(each), each, np.nan)) for each in lon_lat(place, x, y))
+    lat = lat.clip(-np.pi / 2, np.pi / 2)  # Global grids may overhang the poles by half a pixel.
+    normal = _RADIUS / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(lat) ** 2)
+    ring = normal * np.cos(lat)
+    return np.stack([ring * np.cos(lon), ring * np.sin(lon), normal * (1 - _ECCENTRICITY_SQUARED) * np.sin(lat)], -1)
+
+
+def _unprojected(crs: Any, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    from rasterio._err import CPLE_AppDefinedError
+    from rasterio.warp import transform
+
+    try:
+        return np.array(transform(crs, _crs("EPSG:4326"), x, y)).reshape(2, -1)
+    except CPLE_AppDefinedError:
+        # GDAL fails the whole call for the first few points off the Earth, and gives infinity for later ones.
+        if len(x) == 1:
+            return np.full((2, 1), np.inf)
+        half = len(x) // 2
+        return np.hstack([_unprojected(crs, x[:half], y[:half]), _unprojected(crs, x[half:], y[half:])])
+
+
+def _crs(text: str) -> Any:
+    from rasterio.crs import CRS
+
+    return CRS.from_user_input(text)
+
+
+@lru_cache(maxsize=64)
+def _on_earth(crs: str) -> bool:
+    """False for no CRS, a local grid or another planet."""
+    if not crs:
+        return False
+    from rasterio._err import CPLE_NotSupportedError
+
+    try:
+        lon_lat(Place(crs, (1, 0, 0, 0, 1, 0)), np.zeros(1), np.zeros(1))
+    except CPLE_NotSupportedError:
+        return False
+    return True

@@ -1,28 +1,142 @@
 """Image files in."""
 
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import PIL.Image
-import PIL.ImageOps
 
-from somseg.core.errors import SomsegError
+from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
 from somseg.core.image import Image
+from somseg.files.readers.bands import band_indices, check_bands
+from somseg.files.readers.limits import MAX_BYTES, MAX_PIXELS, Unreadable
+from somseg.files.readers.meaning import interpret
+from somseg.files.readers.orientation import upright
+from somseg.files.readers.places import declared_nodata, read_place, sidecars
+from somseg.files.readers.stored import Stored
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+__all__ = ["IMAGE_SUFFIXES", "MAX_BYTES", "MAX_PIXELS", "from_pillow", "read_image", "sidecars"]
+
+# Each is a module of `readers`, imported on first use, with `read(path, plane) -> Stored`.
+_SUFFIXES = {
+    "photos": ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .avif",
+    "tiff": ".tif .tiff .btf .tf8 .svs",
+    "jpeg2000": ".jp2 .j2k .j2c .jpf .jpx",
+    "heic": ".heic .heif .hif",
+    "pnm": ".pbm .pgm .ppm .pnm",
+    "npy": ".npy",
+}
+_READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+IMAGE_SUFFIXES: frozenset[str] = frozenset(_READERS)
 
 
-def read_image(path: str | os.PathLike[str]) -> Image:
-    """Read a photo, upright, with transparent pixels masked."""
+def read_image(
+    path: str | os.PathLike[str],
+    *,
+    bands: Sequence[int | str] | None = None,
+    plane: int | None = None,
+    pixel_size: float | tuple[float, float] | None = None,
+    mask: Any = None,
+) -> Image:
+    """Read an image file: upright, in sRGB, at full depth, with transparent, nodata and NaN pixels masked.
+
+    Parameters
+    ----------
+    bands : the bands to keep, in order, as numbers from 1 or as names; all by default
+    plane : which image of a stack over time or depth, from 1; a stack is refused without it
+    pixel_size : in micrometres, one number or (width, height); it overrides the file's metadata
+    mask : an array or the path of an image; only pixels where it is non-zero and not transparent count
+    """
+    check_bands(bands)
+    if plane is not None:
+        check_whole("plane", plane, 1)
+    size = None if pixel_size is None else _checked_pixel_size(pixel_size)
+    name, file = os.fspath(path), Path(path)
+    with _blaming(name):
+        stored = _read_stored(file, plane)
+        beside = sidecars(file)
+        if (nodata := declared_nodata(beside)) is not None:
+            stored = replace(stored, meaning=replace(stored.meaning, nodata=nodata))
+        stored = replace(stored, place=read_place(file, stored.geo_driver, beside))
+        image = _finished(stored, name, bands)
+    if size is not None:
+        image = replace(image, pixel_size=size)
+    if isinstance(mask, str | os.PathLike):
+        mask = _read_mask(Path(mask), image)
+    return image.masked(mask)
+
+
+def from_pillow(pil_image: "PIL.Image.Image", name: str = "The image") -> Image:
+    """A PIL image's current frame, with its orientation, profile and transparency applied as for a file."""
+    from somseg.files.readers.photos import stored_from
+
+    with _blaming(name):
+        return _finished(stored_from(pil_image), name)
+
+
+def _read_stored(path: Path, plane: int | None) -> Stored:
+    if path.is_dir():
+        raise Unreadable("it is a folder, not an image file")
+    if path.stat().st_size == 0:
+        raise Unreadable("the file is empty")
+    if (reader := _READERS.get(path.suffix.lower())) is None:
+        raise Unreadable(f"its name does not end in an image suffix ({' '.join(sorted(IMAGE_SUFFIXES))})")
+    return import_module(f"somseg.files.readers.{reader}").read(path, plane)
+
+
+def _finished(stored: Stored, name: str, bands: Sequence[int | str] | None = None) -> Image:
+    count = stored.meaning.band_count(stored.samples.shape[2])
+    names = stored.band_names if stored.band_names and len(stored.band_names) == count else None
+    chosen = None if bands is None else band_indices(bands, count, names, name)
+    if names and chosen:
+        names = tuple(names[i] for i in chosen)
+    pixels, valid = interpret(stored.samples, stored.meaning, chosen)
+    image = Image.from_array(pixels, name).masked(valid).masked(stored.valid)
+    image = replace(image, place=stored.place, pixel_size=stored.pixel_size, band_names=names)
+    return upright(image, stored.orientation)
+
+
+def _read_mask(path: Path, image: Image) -> np.ndarray:
+    with _blaming(f"the mask {path} for {image.name}"):
+        stored = _read_stored(path, None)
+        # A profile could turn a 1 into a 0, or the reverse.
+        mask = _finished(replace(stored, meaning=replace(stored.meaning, profile=None)), str(path))
+    if mask.shape != image.shape:
+        sizes = [f"{width} x {height}" for height, width in (image.shape, mask.shape)]
+        raise SomsegError(f"{image.name} is {sizes[0]} pixels, but the mask {path} is {sizes[1]}.")
+    return mask.pixels.any(axis=2) & mask.valid
+
+
+def _checked_pixel_size(size: Any) -> tuple[float, float]:
+    pair = tuple(size) if isinstance(size, tuple | list) or np.ndim(size) == 1 else (size, size)
+    if len(pair) != 2:
+        raise OptionError(f"pixel_size must be one number or (width, height), not {size!r}.")
+    for side in pair:
+        check_number("pixel_size", side, 1e-9, 1e12)
+    return float(pair[0]), float(pair[1])
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Decoders raise almost any type of error on a damaged file. Turn each into one line that names the file."""
     try:
-        with PIL.Image.open(Path(path)) as opened:
-            return from_pillow(opened, str(path))
-    except OSError as error:
-        raise SomsegError(f"Cannot read {path}: {error.strerror or error}") from error
-
-
-def from_pillow(opened: PIL.Image.Image, name: str = "The image") -> Image:
-    opened = PIL.ImageOps.exif_transpose(opened)
-    if opened.mode[0] in "IF":
-        return Image.from_array(np.array(opened), name)
-    pixels = np.array(opened.convert("RGBA"))
-    return Image.from_array(pixels[:, :, :3], name).masked(pixels[:, :, 3])
+        yield
+    except SomsegError:
+        raise
+    except Exception as error:
+        if isinstance(error, MemoryError):
+            cause = "there is not enough memory"
+        elif isinstance(error, OSError) and error.strerror:
+            cause = error.strerror
+        elif isinstance(error, Unreadable | ImportError):
+            cause = str(error)
+        else:
+            cause = f"it is damaged or of an unsupported kind ({str(error).strip() or type(error).__name__})"
+        raise SomsegError(f"Cannot read {name}: {' '.join(cause.split())}.") from error

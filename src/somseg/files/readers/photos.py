@@ -1,0 +1,105 @@
+"""JPEG, PNG, WebP, GIF, BMP and AVIF, with Pillow, which knows each of them under any of their suffixes.
+
+Pillow has no colour deeper than 8 bits. Where the header shows that it would lose some, imagecodecs decodes.
+"""
+
+import struct
+import warnings
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import PIL.Image
+
+from somseg.files.readers.limits import Unreadable, check_size, plane_index
+from somseg.files.readers.meaning import Meaning, Model
+from somseg.files.readers.profiles import rescaled
+from somseg.files.readers.stored import Stored
+
+_PLUGINS = "Jpeg", "Png", "WebP", "Gif", "Bmp", "Avif"
+_AS_THEY_ARE = "L", "LA", "La", "RGB", "RGBA", "RGBa", "CMYK", "I", "F"
+
+# Many cameras write slightly broken EXIF, and only the orientation is wanted. Set once: catching is not thread-safe.
+warnings.filterwarnings(
+    "ignore", "(Possibly c|C)orrupt EXIF|Truncated File Read|Metadata Warning", UserWarning, r"PIL\.TiffImagePlugin"
+)
+
+
+def read(path: Path, plane: int | None) -> Stored:
+    with path.open("rb") as file:
+        opened = _open(file)
+        check_size(opened.height, opened.width, len(opened.getbands()), 2)
+        frames = getattr(opened, "n_frames", 1)
+        index = plane_index(plane, frames)
+        if opened.format == "PNG" and _needs_libpng(opened):
+            from imagecodecs import apng_decode, png_decode
+
+            data = path.read_bytes()
+            return _described(apng_decode(data, index=index) if frames > 1 else png_decode(data), opened)
+        if opened.format == "AVIF" and (bits := _avif_bits(data := path.read_bytes())) > 8:
+            from imagecodecs import avif_decode
+
+            return _described(rescaled(avif_decode(data, index=index), 2**bits - 1, 65535), opened)
+        if index:
+            opened.seek(index)
+        return stored_from(opened)
+
+
+def stored_from(opened: PIL.Image.Image) -> Stored:
+    opened.load()  # First, because loading a TIFF turns it upright and drops the tag.
+    plain = opened
+    if opened.mode in ("P", "PA"):
+        plain = opened.copy().convert("RGBA" if opened.has_transparency_data else "RGB")  # This alters the palette.
+    elif opened.mode == "1":
+        plain = opened.convert("L")
+    elif opened.mode not in _AS_THEY_ARE and not opened.mode.startswith("I;"):
+        plain = opened.convert("RGB")
+    samples = np.atleast_3d(np.array(plain))
+    key = opened.info.get("transparency") if opened.mode[0] != "P" and samples.shape[2] in (1, 3) else None
+    valid = None if key is None else (samples != np.asarray(key)).any(axis=2)
+    return _described(samples, opened, valid)
+
+
+def _described(samples: np.ndarray, opened: PIL.Image.Image, valid: np.ndarray | None = None) -> Stored:
+    samples = np.atleast_3d(samples)
+    count = samples.shape[2]
+    model: Model = "cmyk" if opened.mode == "CMYK" else "rgb" if count > 2 else "bands"
+    meaning = Meaning(
+        model,
+        alpha=count - 1 if count in (2, 4) and model != "cmyk" else None,
+        premultiplied=opened.mode in ("La", "RGBa"),
+        profile=opened.info.get("icc_profile"),
+    )
+    return Stored(samples, meaning, valid, _orientation(opened))
+
+
+def _open(file: BinaryIO) -> Any:
+    """`PIL.Image.open` without its pixel limit, which is process-wide and too low for a phone's largest photos."""
+    prefix = file.read(16)
+    file.seek(0)
+    for name in _PLUGINS:
+        plugin = import_module(f"PIL.{name}ImagePlugin")
+        _, accepts = PIL.Image.OPEN[name.upper()]
+        if accepts is not None and accepts(prefix) is True:
+            # The plain JPEG class also sees only the photo in an MPO file, not its previews and depth maps.
+            return getattr(plugin, f"{name}ImageFile")(file)
+    raise Unreadable("it is not a JPEG, PNG, WebP, GIF, BMP or AVIF image. If it is another kind, correct its suffix")
+
+
+def _needs_libpng(opened: Any) -> bool:
+    """Pillow cuts 16-bit colour, and misses the transparent value of 2-bit and 4-bit grey."""
+    layout = opened.tile[0][3] if opened.tile else ""
+    return layout in ("RGB;16B", "RGBA;16B", "LA;16B") or (layout in ("L;2", "L;4") and "transparency" in opened.info)
+
+
+def _avif_bits(data: bytes) -> int:
+    flags = data[data.index(b"av1C") + 6]  # The third byte of the codec's configuration.
+    return 8 if not flags & 0x40 else 12 if flags & 0x20 else 10
+
+
+def _orientation(opened: PIL.Image.Image) -> int:
+    try:
+        return int(PIL.Image.Image.getexif(opened).get(0x0112, 1))  # PNG's own method would decode the pixels again.
+    except (SyntaxError, ValueError, TypeError, OSError, struct.error):
+        return 1  # Damaged EXIF does not spoil the photo.

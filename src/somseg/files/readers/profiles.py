@@ -1,0 +1,72 @@
+"""ICC profiles, applied with Little CMS: Pillow's copy for 8 bits, imagecodecs' for 16."""
+
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+_SPACES = {1: (b"GRAY", "L", "gray"), 3: (b"RGB ", "RGB", "rgb"), 4: (b"CMYK", "CMYK", "cmyk")}
+
+
+def to_srgb(pixels: np.ndarray, profile: bytes, top: int) -> np.ndarray:
+    """Grey, RGB or CMYK from 0 to `top`, as sRGB on the same scale. Grey stays one band.
+
+    As in a viewer, a damaged profile or one for another colour space is ignored.
+    """
+    channels = pixels.shape[2]
+    if profile[16:20] != _SPACES[channels][0] or (transform := _transform(profile, channels)) is None:
+        return pixels
+    if channels == 1:
+        ramp = np.arange(top + 1, dtype=pixels.dtype).reshape(1, -1, 1)
+        return _converted(ramp, profile, transform, top)[0, :, 1].take(pixels, mode="clip")
+    return _converted(pixels, profile, transform, top)
+
+
+def _converted(pixels: np.ndarray, profile: bytes, transform: Any, top: int) -> np.ndarray:
+    if pixels.dtype == np.uint8:
+        return _applied(transform, pixels)
+    from imagecodecs import cms_profile, cms_transform
+
+    space = _SPACES[pixels.shape[2]][2]
+    full = np.ascontiguousarray(rescaled(pixels[:, :, 0] if space == "gray" else pixels, top, 65535))
+    full = cms_transform(full, profile, cms_profile("srgb"), colorspace=space, outcolorspace="rgb", planar=False)
+    return rescaled(full, 65535, top)
+
+
+def rescaled(samples: np.ndarray, top: int, new_top: int) -> np.ndarray:
+    """uint16 samples from 0 to `top`, as 0 to `new_top`."""
+    if top == new_top:
+        return samples
+    return np.rint(np.arange(65536) * (new_top / top)).clip(0, new_top).astype(np.uint16)[samples]
+
+
+def _applied(transform: Any, pixels: np.ndarray) -> np.ndarray:
+    import PIL.Image
+
+    result = np.empty((*pixels.shape[:2], 3), np.uint8)
+    mode, rows = _SPACES[pixels.shape[2]][1], max(1, 2**20 // pixels.shape[1])
+    for y in range(0, len(pixels), rows):  # In strips, because Pillow makes several copies.
+        strip = np.ascontiguousarray(pixels[y : y + rows])
+        source = PIL.Image.frombuffer(mode, (strip.shape[1], strip.shape[0]), strip, "raw", mode, 0, 1)
+        result[y : y + rows] = transform.apply(source)
+    return result
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes, channels: int) -> Any:
+    """None if there is nothing to apply: most profiles are sRGB under some name, so try it on a grid of colours."""
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.ImageCmsProfile(BytesIO(profile))
+        flags = ImageCms.Flags.NOCACHE  # The one-pixel cache is not for sharing between threads.
+        transform = ImageCms.buildTransform(
+            source, ImageCms.createProfile("sRGB"), _SPACES[channels][1], "RGB", flags=flags
+        )
+    except (OSError, ImageCms.PyCMSError):
+        return None
+    if channels == 4:
+        return transform
+    grid = np.stack(np.meshgrid(*[np.arange(0, 256, 15, dtype=np.uint8)] * channels), -1).reshape(1, -1, channels)
+    return transform if np.abs(_applied(transform, grid).astype(int) - grid).max() > 1 else None

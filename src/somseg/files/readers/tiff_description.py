@@ -1,0 +1,93 @@
+"""All that a TIFF says about one plane, without reading a pixel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+
+from somseg.files.readers.limits import Unreadable
+from somseg.files.readers.meaning import Meaning, Model
+from somseg.files.readers.tiff_metadata import band_names, pixel_size
+from somseg.files.readers.tiff_planes import Plane, find_plane
+
+_MODELS: dict[int, Model] = {
+    PHOTOMETRIC.MINISWHITE: "inverted",
+    PHOTOMETRIC.MINISBLACK: "bands",
+    PHOTOMETRIC.RGB: "rgb",
+    PHOTOMETRIC.PALETTE: "palette",
+    PHOTOMETRIC.MASK: "bands",
+    PHOTOMETRIC.SEPARATED: "cmyk",
+    PHOTOMETRIC.YCBCR: "ycbcr",
+    PHOTOMETRIC.LINEAR_RAW: "bands",
+}
+_JPEGS = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY
+_GEO_TAGS = 33922, 34264  # Tie points, or a whole transform.
+_NODATA, _ORIENTATION = 42113, 274
+
+
+@dataclass(frozen=True, eq=False)
+class TiffDescription:
+    plane: Plane
+    dtype: np.dtype
+    meaning: Meaning
+    mask_page: TiffPage | None
+    orientation: int
+    pixel_size: tuple[float, float] | None
+    band_names: tuple[str, ...] | None
+    geo_driver: str | None  # For `places.read_place`.
+
+
+def describe(file: TiffFile, plane: int | None) -> TiffDescription:
+    found = find_plane(file, plane)
+    page = found.series.keyframe
+    if page.dtype is None or page.dtype.kind not in "buif":
+        raise Unreadable("its samples are not real numbers of a known type")
+    meaning = _meaning(page, found.shape[2])
+    placed = any(code in file.pages.first.tags for code in _GEO_TAGS)
+    return TiffDescription(
+        found,
+        page.dtype,
+        meaning,
+        _mask_page(file, found),
+        int(page.tags.valueof(_ORIENTATION, 1)),
+        pixel_size(file, found),
+        band_names(file, found, meaning.alpha),
+        "GTiff" if placed else None,
+    )
+
+
+def _meaning(page: TiffPage, count: int) -> Meaning:
+    # Scientific writers often leave the tag out, which tifffile takes as min-is-white.
+    model = _MODELS.get(page.photometric) if "PhotometricInterpretation" in page.tags else "bands"
+    if model is None:
+        name = getattr(page.photometric, "name", page.photometric)
+        raise Unreadable(f"its colours are stored as {name}. Save it as RGB or grey")
+    if model == "ycbcr" and page.compression in _JPEGS and page.planarconfig == 1:
+        model = "rgb"  # The codec converts.
+    if count < {"rgb": 3, "ycbcr": 3, "cmyk": 4}.get(model, 1) or (count > page.samplesperpixel and model != "rgb"):
+        model = "bands"  # A palette on channels only tints them for display.
+    palette = None
+    if model == "palette" and page.colormap is not None:
+        colours = page.colormap.T
+        palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)  # Some writers store 8 bits.
+    elif model == "palette":
+        model = "bands"
+    extras = page.extrasamples if count == page.samplesperpixel > 1 else ()
+    alpha, kind = next(((count - len(extras) + i, kind) for i, kind in enumerate(extras) if kind in (1, 2)), (None, 0))
+    bits = page.bitspersample if isinstance(page.bitspersample, int) else None
+    return Meaning(model, bits, alpha, kind == 1, _nodata(page), palette, page.iccprofile)
+
+
+def _nodata(page: TiffPage) -> float | None:
+    try:
+        return float(page.tags.valueof(_NODATA, "").replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _mask_page(file: TiffFile, plane: Plane) -> TiffPage | None:
+    if plane.pages is not None:
+        return None
+    pages = (level.keyframe for series in file.series for level in series.levels)
+    masks = (page for page in pages if page.is_mask and page is not plane.series.keyframe)
+    return next((page for page in masks if page.shape == plane.shape[:2]), None)

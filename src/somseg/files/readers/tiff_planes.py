@@ -1,0 +1,77 @@
+"""Which pages of a TIFF are bands, which are planes of a stack, and which only accompany the image."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from tifffile import TiffFile, TiffPageSeries
+
+from somseg.files.readers.limits import Unreadable, plane_index
+
+_ONE_SERIES = "svs", "ndpi", "bif", "qpi", "philips", "lsm"  # The others are labels, macros and thumbnails.
+_COMPANIONS = "label", "macro", "thumbnail", "overview", "label image", "macro image"
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    series: TiffPageSeries
+    axes: str  # The series', in tifffile's letters.
+    shape: tuple[int, int, int]  # Height, width and samples, as stored.
+    pages: tuple[tuple[int, int], ...] | None  # Each channel's page and depth in it; None for the whole series.
+
+
+def find_plane(file: TiffFile, plane: int | None) -> Plane:
+    """Planes are numbered in the order in which they are stored."""
+    pictures = _pictures(file)
+    counts = [prod(n for axis, n in _sizes(series) if axis not in "YXCS") for series in pictures]
+    index = plane_index(plane, sum(counts))
+    which = int(np.searchsorted(np.cumsum(counts), index, side="right"))
+    series, sizes = pictures[which], _sizes(pictures[which])
+    shape = dict(sizes)["Y"], dict(sizes)["X"], prod(n for axis, n in sizes if axis in "CS")
+    pages = None if counts[which] == 1 else _pages(series, index - sum(counts[:which]))
+    return Plane(series, "".join(axis for axis, _ in sizes), shape, pages)
+
+
+def _sizes(series: TiffPageSeries) -> list[tuple[str, int]]:
+    axes, shape = series.axes, series.shape
+    if series.kind == "shaped" and axes == "QYX" and shape[2] <= 16 < min(shape[:2]):
+        axes = "YXS"  # Told nothing, tifffile saves an (H, W, bands) array with a page for each row.
+    return list(zip(axes, shape, strict=True))
+
+
+def _pages(series: TiffPageSeries, index: int) -> tuple[tuple[int, int], ...]:
+    depth = series.keyframe.imagedepth
+    count = series.size // series.keyframe.size * depth
+    outer: list[tuple[str, int]] = []
+    for axis, size in _sizes(series):
+        if prod(n for _, n in outer) < count:
+            outer.append((axis, size))
+        elif axis not in "YXCS" and size > 1:
+            outer = []
+            break
+    if prod(n for _, n in outer) != count or not outer or any(axis in "YX" for axis, _ in outer):
+        raise Unreadable(f"its axes are in the order {series.axes}. Save it with a page for each plane")
+    channels = [i for i, (axis, _) in enumerate(outer) if axis in "CS"]
+    grid = np.moveaxis(np.arange(count).reshape([n for _, n in outer]), channels, range(-len(channels), 0))
+    row = grid.reshape(-1, prod(outer[i][1] for i in channels))[index]
+    return tuple(divmod(int(each), depth) for each in row)
+
+
+def _pictures(file: TiffFile) -> list[TiffPageSeries]:
+    if not file.series:
+        raise Unreadable("it holds no image")
+    if file.series[0].kind in _ONE_SERIES:
+        return file.series[:1]
+    pictures = [
+        series
+        for series in file.series
+        if not (series.keyframe.is_reduced or series.keyframe.is_mask or series.name.lower() in _COMPANIONS)
+    ] or file.series[:1]
+    return [series for series in pictures if not _is_preview(series, pictures[0])]
+
+
+def _is_preview(series: TiffPageSeries, main: TiffPageSeries) -> bool:
+    """Not every writer flags its thumbnails and overviews, but they keep the image's proportions."""
+    small, large = series.keyframe, main.keyframe
+    scale = small.imagewidth / max(large.imagewidth, 1)
+    return series.kind != "ome" and scale <= 0.55 and abs(small.imagelength - scale * large.imagelength) <= 1.5
