@@ -26,7 +26,9 @@ def run(data):
                 shutil.copy(photos[number % len(photos)], scratch / f"{count}/{number}.jpg")
 
         def ours(count):
-            return run_process(sys.executable, "-m", "somseg", "segment", scratch / count, "-o", scratch / f"out{count}")
+            return run_process(
+                sys.executable, "-m", "somseg", "segment", scratch / count, "-o", scratch / f"out{count}"
+            )
 
         ours("1")
         peer = run_process(sys.executable, "-c", PEER, scratch / "300", scratch)

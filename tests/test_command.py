@@ -39,7 +39,7 @@ def test_bad_files_are_named_in_one_line_each(tmp_path, photo):
     good, bad = save(tmp_path / "good.png", photo), tmp_path / "bad\x1b[2J.jpg"
     bad.write_text("no picture")
     done = somseg_command("segment", good, bad, tmp_path / "gone.png", "-o", tmp_path / "out", status=1)
-    assert [("gone.png" in line, "bad" in line) for line in done.stderr.splitlines()] == [(True, False), (False, True)]
+    assert [("gone.png" in line, "[2J" in line) for line in done.stderr.splitlines()] == [(True, False), (False, True)]
     assert "\x1b" not in done.stderr
     assert set(pd.read_csv(tmp_path / "out/regions.csv").image) == {"good.png"}
 

@@ -11,7 +11,8 @@ AWKWARD = '<img src=x onerror="document.title=1"> #1 100%.png'
 
 
 def loaded_widths(browser):
-    script = "return Promise.all([...document.images].map(i => (i.loading = 'eager', i.decode().then(() => i.naturalWidth))))"
+    script = """return Promise.all([...document.images].map(
+        image => (image.loading = 'eager', image.decode().then(() => image.naturalWidth))))"""
     return browser.execute_script(script)
 
 
@@ -32,9 +33,13 @@ def test_five_thousand_images_are_paged_and_filtered(browser, tmp_path):
     report = tmp_path / "out/report.html"
     data = re.search(r'application/json">(.*?)</script>', report.read_text(), re.DOTALL)[1]
     run, image = json.loads(data)
-    report.write_text(report.read_text().replace(data, json.dumps([run, *(image | {"name": f"n{i}"} for i in range(5000))])))
+    report.write_text(
+        report.read_text().replace(data, json.dumps([run, *(image | {"name": f"n{i}"} for i in range(5000))]))
+    )
     browser.get(report.as_uri())
     browser.find_element("id", "next").click()
-    assert [each.text.split()[0] for each in browser.find_elements("tag name", "h3")] == [f"n{i}" for i in range(24, 48)]
+    assert [each.text.split()[0] for each in browser.find_elements("tag name", "h3")] == [
+        f"n{i}" for i in range(24, 48)
+    ]
     browser.find_element("id", "filter").send_keys("n4999")
     assert len(browser.find_elements("tag name", "article")) == 1

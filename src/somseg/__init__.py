@@ -7,45 +7,41 @@ from somseg.core.errors import SomsegError
 from somseg.core.version import __version__
 
 if TYPE_CHECKING:
-    from somseg import metrics
-    from somseg.api import foreground, saliency, segment
-    from somseg.batch.api import segment_files
-    from somseg.core.image import Image
-    from somseg.estimator import SOM
-    from somseg.files.exports import export
-    from somseg.files.label_writing import write_labels
-    from somseg.files.reading import read_image
-    from somseg.results.segmentation import Segmentation
-
-__all__ = [
-    "SOM",
-    "Image",
-    "Segmentation",
-    "SomsegError",
-    "__version__",
-    "export",
-    "foreground",
-    "metrics",
-    "read_image",
-    "saliency",
-    "segment",
-    "segment_files",
-    "write_labels",
-]
+    from somseg import metrics as metrics
+    from somseg.api.fit import Lesson as Lesson
+    from somseg.api.fit import fit as fit
+    from somseg.api.model import Model as Model
+    from somseg.api.model import load_model as load_model
+    from somseg.api.segment import foreground as foreground
+    from somseg.api.segment import saliency as saliency
+    from somseg.api.segment import segment as segment
+    from somseg.batch.api import classify_files as classify_files
+    from somseg.batch.api import segment_files as segment_files
+    from somseg.core.image import Image as Image
+    from somseg.estimator import SOM as SOM
+    from somseg.files.exports import export as export
+    from somseg.files.label_writing import write_labels as write_labels
+    from somseg.files.reading import read_image as read_image
+    from somseg.results.classification import Classification as Classification
+    from somseg.results.segmentation import Segmentation as Segmentation
 
 # Loaded on first use, so that `somseg --help` needs no Numba and `segment` no scikit-learn.
-_HOMES = {
-    "SOM": "estimator",
-    "Image": "core.image",
-    "Segmentation": "results.segmentation",
-    "foreground": "api",
-    "read_image": "files.reading",
-    "saliency": "api",
-    "segment": "api",
-    "segment_files": "batch.api",
-    "export": "files.exports",
-    "write_labels": "files.label_writing",
+_NAMES = {
+    "api.fit": ("Lesson", "fit"),
+    "api.model": ("Model", "load_model"),
+    "api.segment": ("foreground", "saliency", "segment"),
+    "batch.api": ("classify_files", "segment_files"),
+    "core.image": ("Image",),
+    "estimator": ("SOM",),
+    "files.exports": ("export",),
+    "files.label_writing": ("write_labels",),
+    "files.reading": ("read_image",),
+    "results.classification": ("Classification",),
+    "results.segmentation": ("Segmentation",),
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
+__all__ = ["SomsegError", "__version__", "metrics"]
+__all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from somseg.api import DEFAULT_METHOD
+from somseg.api.model import Model
+from somseg.api.segment import DEFAULT_METHOD
+from somseg.batch.classify import ClassifyTask
 from somseg.batch.reading import Reading
 from somseg.batch.run import Outcome, run_task
 from somseg.batch.sources import find_sources
 from somseg.batch.tasks import SegmentTask, Task
+from somseg.core.errors import OptionError
 
 PathLike = str | os.PathLike[str]
 
@@ -31,6 +34,24 @@ def segment_files(
     """
     reading = _reading(options)
     return _run(SegmentTask(method, options, seed, _names(exports), explain), inputs, output, reading, workers)
+
+
+def classify_files(
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    model: Model,
+    *,
+    exports: Sequence[str] = (),
+    min_area: float = 0,
+    min_real_area: float | None = None,
+    workers: int | None = None,
+    **reading: Any,
+) -> Outcome:
+    """Do what `somseg classify --model` does. `reading` takes the options of `read_image`."""
+    task, how = ClassifyTask(model, _names(exports), min_area, min_real_area), _reading(reading)
+    if reading:
+        raise OptionError(f"classify_files has no option {next(iter(reading))!r}.")
+    return _run(task, inputs, output, how, workers)
 
 
 def _reading(options: dict[str, Any]) -> Reading:

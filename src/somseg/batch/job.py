@@ -15,10 +15,10 @@ from somseg.core.parallel import using_workers
 
 # Everything that each kind of task may have written for an image: folders, with their suffixes.
 _RASTERS = (".png", ".tif")
-_WRITTEN = {
+_WRITTEN: dict[str, dict[str, tuple[str, ...]]] = {
     "results": {
         **dict.fromkeys(("labels", "means", "explain", "boundaries", "confidence"), _RASTERS),
-        **dict.fromkeys(("overlays", f"{PREVIEWS}/images", f"{PREVIEWS}/overlays"), (".jpg",)),
+        **dict.fromkeys(("overlays", f"{PREVIEWS}/images", f"{PREVIEWS}/overlays", f"{PREVIEWS}/patches"), (".jpg",)),
         "geojson": (".geojson",),
         "coco": (".json",),
         "svg": (".svg",),

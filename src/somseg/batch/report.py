@@ -13,7 +13,7 @@ from somseg.core.version import __version__
 from somseg.files.atomic import replacing
 
 _PAGE = Path(__file__).with_name("report.html")
-_LINKS = ("picture", "overlay", "full")
+_LINKS = ("picture", "overlay", "full", "patches")
 
 
 def write_report(
@@ -29,7 +29,7 @@ def write_report(
         file.write(f"{before}[{_embedded(run)}")
         for source in sources:
             if record := records.read(records.path(source.stem)):
-                links = {name: quote(os.fsencode(record.summary[name])) for name in _LINKS}
+                links = {name: quote(os.fsencode(record.summary[name])) for name in _LINKS if name in record.summary}
                 file.write(",\n" + _embedded(record.summary | links | {"name": source.name}))
         file.write(f"]{after}")
 

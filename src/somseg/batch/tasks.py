@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from somseg import api
+from somseg.api import segment as api
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
 from somseg.core.errors import check_choice, check_whole
 from somseg.core.image import Image

@@ -60,6 +60,18 @@ class Image:
         """(H, W) bool: True where a pixel counts."""
         return np.ones(self.shape, bool) if self.mask is None else self.mask
 
+    def window(self, rows: slice, columns: slice) -> "Image":
+        """A view of some pixels. It has no place, since the image's would be wrong for it."""
+        mask = None if self.mask is None else self.mask[rows, columns]
+        return replace(self, pixels=self.pixels[rows, columns], mask=mask, place=None)
+
+    def padded(self, top: int, left: int) -> "Image":
+        """With its first row and column repeated."""
+        if not (top or left):
+            return self
+        mask = None if self.mask is None else np.pad(self.mask, ((top, 0), (left, 0)), "edge")
+        return replace(self, pixels=np.pad(self.pixels, ((top, 0), (left, 0), (0, 0)), "edge"), mask=mask, place=None)
+
     def masked(self, mask: Any) -> "Image":
         """The same image, counting only the pixels where `mask` is also true."""
         if mask is None:

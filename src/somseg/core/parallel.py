@@ -36,6 +36,10 @@ def using_workers(workers: int | None) -> Iterator[None]:
         _workers.reset(token)
 
 
+def current_workers() -> int:
+    return _workers.get()
+
+
 def spread(function: Callable[[Item], Result], items: Sequence[Item], pixels: int) -> list[Result]:
     """Apply a function to each item, on threads if the `pixels` that they touch in all are worth it."""
     workers = min(_workers.get(), len(items))

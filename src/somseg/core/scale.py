@@ -72,6 +72,16 @@ def sample_rows(image: Image, size: int = SAMPLE_PIXELS) -> np.ndarray:
     return pixels[rows][mask[rows]]
 
 
+def nominal_white(sample: np.ndarray) -> float | None:
+    """The stored value of white, if (N, C) values are an ordinary picture's."""
+    step = 1.0 if sample.dtype == np.uint8 else _eight_bit_step(sample.astype(np.float64))
+    if step is not None:
+        return 255 * step
+    if sample.dtype == np.uint16:
+        return 65535.0 if sample.max() > 16383 else None
+    return 1.0 if sample.dtype.kind == "f" and sample.min() > -0.1 and sample.max() < 1.1 else None
+
+
 def _eight_bit_step(values: np.ndarray) -> float | None:
     top = values.max()
     if values.min() < 0:

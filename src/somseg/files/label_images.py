@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Container
+from pathlib import Path, PurePath
 
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
 
-from somseg.core.errors import SomsegError
+from somseg.core.errors import OptionError, SomsegError
 
 LABEL_SUFFIXES = {".mat", ".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm"}
 
@@ -23,36 +24,46 @@ def read_label_maps(path: Path) -> list[np.ndarray]:
 
 
 class LabelFolder:
-    """Finds an image's label files: STEM.ext, STEM_1.ext, STEM-2.ext and so on, or the files in a folder STEM."""
+    """Finds an image's label files: STEM.ext, or else STEM_1.ext, STEM-2.ext and so on, or a folder STEM."""
 
     def __init__(self, folder: Path, suffixes: set[str] = LABEL_SUFFIXES) -> None:
         if not folder.is_dir():
-            raise SomsegError(f"{folder} is not a folder.")
+            raise OptionError(f"{folder} is not a folder.")
+        self._folder, self.files = folder, list[Path]()
         self._exact: dict[str, list[Path]] = defaultdict(list)
         self._numbered: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(folder.rglob("*")):
             relative = path.relative_to(folder)
             if path.suffix.lower() in suffixes and not any(part.startswith(".") for part in relative.parts):
+                self.files.append(path)
                 name = relative.with_suffix("").as_posix()
                 self._exact[name].append(path)
                 self._numbered[relative.parent.as_posix()].append(path)
-                if numbered := re.fullmatch(r"(.+)[-_]\d+", name):
+                if numbered := re.fullmatch(r"(.+)[-_]\d", name):
                     self._numbered[numbered[1]].append(path)
 
-    def files_for(self, stem: str) -> list[Path]:
-        """`stem` is the image's path within its input folder, without its suffix."""
-        return self._exact.get(stem) or self._numbered.get(stem, [])
+    def files_for(self, name: str, others: Container[str] = ()) -> list[Path]:
+        """`name` is the image's path within its input folder. `others` are the stems of all the images."""
+        stem = stem_of(name)
+        if exact := self._exact.get(name) or self._exact.get(stem):
+            return exact
+        numbered = self._numbered.get(stem, [])  # leaf_2.png is no second map of leaf.jpg if there is a leaf_2.jpg.
+        return [path for path in numbered if stem_of(path.relative_to(self._folder).as_posix()) not in others]
 
-    def maps_for(self, stem: str, shape: tuple[int, ...]) -> list[np.ndarray]:
+    def maps_for(self, name: str, shape: tuple[int, ...], others: Container[str] = ()) -> list[np.ndarray]:
         maps = []
-        for path in self.files_for(stem):
+        for path in self.files_for(name, others):
             for each in read_label_maps(path):
                 if each.shape != shape:
-                    raise SomsegError(f"{path} has shape {each.shape}, but its image has shape {shape}.")
+                    raise SomsegError(f"{path} has shape {each.shape}, but {name} has shape {shape}.")
                 maps.append(each)
         if not maps:
-            raise SomsegError(f"There are no labels for {stem}: looked for {stem}.png, .tif, .npy and .mat.")
+            raise SomsegError(f"There are no labels for {name} in {self._folder}.")
         return maps
+
+
+def stem_of(name: str) -> str:
+    return name.removesuffix(PurePath(name).suffix)
 
 
 def _read_matlab(path: Path) -> list[np.ndarray]:
@@ -69,6 +80,10 @@ def _read_matlab(path: Path) -> list[np.ndarray]:
 def _read_one(path: Path) -> np.ndarray:
     if path.suffix.lower() == ".npy":
         return np.load(path, allow_pickle=False)
+    if path.suffix.lower() in (".tif", ".tiff"):
+        import tifffile
+
+        return tifffile.imread(path)
     with path.open("rb") as file, PIL.Image.open(file) as opened:
         return np.array(PIL.ImageOps.exif_transpose(opened))  # A palette image gives its indices.
 

@@ -6,8 +6,6 @@ Each is encoded in memory and written by Python, because GDAL can take a full di
 import io
 import json
 import re
-import struct
-import zlib
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,9 +20,6 @@ from somseg.results.colours import label_colours
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 PNG_LABELS = 65_535
-_PNG_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}  # By the number of bands.
-_PNG_PALETTE = 3
-_PNG_CHUNK = 1 << 30
 
 
 def label_suffix(source_suffix: str, greatest_label: int, place: Place | None) -> str:
@@ -110,27 +105,16 @@ def _one_ascii_line(text: str) -> str:
 
 
 def _png(array: np.ndarray, palette: np.ndarray | None = None, description: str | None = None) -> bytes:
-    """Libraries try several filters on each row. Flat pictures need just one: the difference from the row above."""
-    from imagecodecs import deflate_encode
+    from PIL import Image, PngImagePlugin
 
-    height, width = array.shape[:2]
-    rows = np.ascontiguousarray(array, array.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
-    filtered = np.empty((height, rows.shape[1] + 1), np.uint8)
-    filtered[:, 0], filtered[0, 1:] = 2, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    data = bytes(deflate_encode(filtered.tobytes(), level=1))
-
-    colour_type = _PNG_COLOUR_TYPES[np.atleast_3d(array).shape[2]] if palette is None else _PNG_PALETTE
-    chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, 8 * array.itemsize, colour_type))]
+    picture, texts, file = Image.fromarray(array), PngImagePlugin.PngInfo(), io.BytesIO()
     if palette is not None:
-        chunks += [(b"PLTE", palette.tobytes()), (b"tRNS", b"\0")]
+        picture.putpalette(palette.tobytes())
     if description is not None:
-        chunks.append((b"tEXt", b"Description\0" + description.encode()))
-    chunks += [(b"IDAT", data[start : start + _PNG_CHUNK]) for start in range(0, len(data), _PNG_CHUNK)]
-    parts = [b"\x89PNG\r\n\x1a\n"]
-    for kind, body in [*chunks, (b"IEND", b"")]:
-        parts += [len(body).to_bytes(4), kind, body, zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)]
-    return b"".join(parts)
+        texts.add_text("Description", description)
+    transparent = {} if palette is None else {"transparency": 0, "bits": 8}
+    picture.save(file, "PNG", compress_level=1, pnginfo=texts, **transparent)
+    return file.getvalue()
 
 
 def _tiff(

@@ -64,7 +64,7 @@ def read_examples(images: Path, truth: Path) -> list[Example]:
     for path in sorted(images.glob("[!.]*.*")):
         picture = Picture.of(read_image(path))
         humans = [
-            dense_labels(each, path.stem)[0].astype(np.uint16) for each in labels.maps_for(path.stem, picture.shape)
+            dense_labels(each, path.stem)[0].astype(np.uint16) for each in labels.maps_for(path.name, picture.shape)
         ]
         examples.append(Example(picture.rgb, humans).resized(Working.of(Picture(picture.rgb)).rgb.shape[1::-1]))
     if not examples:

@@ -30,7 +30,9 @@ def overlay(picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity:
 
 
 def shown(picture: Picture) -> np.ndarray:
-    return picture.rgb if picture.mask is None else np.where(picture.mask[:, :, None], picture.rgb, np.uint8(MASKED_GREY))
+    return (
+        picture.rgb if picture.mask is None else np.where(picture.mask[:, :, None], picture.rgb, np.uint8(MASKED_GREY))
+    )
 
 
 def as_colours(means: np.ndarray) -> np.ndarray:

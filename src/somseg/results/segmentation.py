@@ -36,8 +36,12 @@ class Segmentation:
 
     image: Image
     settings: Mapping[str, Any]
-    _picture: Picture
+    _seen: Picture | None  # What the method saw, if it made a picture.
     _labels: Labels
+
+    @cached_property
+    def _picture(self) -> Picture:
+        return self._seen or Picture.of(self.image)
 
     @property
     def regions(self) -> np.ndarray:
@@ -56,7 +60,7 @@ class Segmentation:
 
     @property
     def n_classes(self) -> int:
-        return int(self.region_classes.max())
+        return len(self._labels.legend.numbers) if self._labels.legend else int(self.region_classes.max())
 
     @property
     def region_classes(self) -> np.ndarray:

@@ -1,18 +1,15 @@
-"""The functions that users call. They accept anything image-like, and validate it once."""
+"""The functions that look at one image on its own."""
 
-import os
-import sys
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from somseg.api.images import as_image
 from somseg.core.errors import check_whole
-from somseg.core.image import Image
 from somseg.core.parallel import using_workers
 from somseg.core.picture import Picture
 from somseg.features.saliency import saliency_map
-from somseg.files.reading import from_pillow, read_image
 from somseg.methods.foreground import salient_object
 from somseg.methods.registry import METHODS, checked_options
 from somseg.results.segmentation import Segmentation
@@ -65,14 +62,3 @@ def foreground(image: Any, *, mask: Any = None, workers: int | None = None) -> n
     """The object that stands out, as (H, W) bool."""
     with using_workers(workers):
         return salient_object(Picture.of(as_image(image, mask)))
-
-
-def as_image(image: Any, mask: Any = None) -> Image:
-    pillow = sys.modules.get("PIL.Image")  # Nobody holds a PIL image without having imported it.
-    if isinstance(image, str | os.PathLike):
-        image = read_image(image)
-    elif pillow and isinstance(image, pillow.Image):
-        image = from_pillow(image)
-    elif not isinstance(image, Image):
-        image = Image.from_array(image)
-    return image.masked(mask)

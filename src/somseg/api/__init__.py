@@ -1,0 +1,1 @@
+"""What users call. It accepts anything image-like, and validates it once."""

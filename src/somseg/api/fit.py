@@ -1,0 +1,165 @@
+"""Fitting a model, unaided or from strokes."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from somseg.api.images import as_image, is_one_image
+from somseg.api.model import Model
+from somseg.classes.classifier import Classifier
+from somseg.classes.levels import SIGMAS
+from somseg.classes.marked import Marked
+from somseg.classes.points import Survey
+from somseg.classes.sample import Sample
+from somseg.classes.scorer import MAX_CLASSES, Scorer
+from somseg.classes.strokes import Strokes
+from somseg.classes.taught import Teacher
+from somseg.classes.unaided import find_classes
+from somseg.core.errors import OptionError, SomsegError, check_flag, check_number, check_whole
+from somseg.core.parallel import using_workers
+from somseg.results.classification import Classification
+
+_CACHED_PIXELS = 6_000_000  # Kept features take about 130 bytes a pixel.
+_MISSING = object()
+
+
+def fit(
+    images: Any,
+    n_classes: int | None = None,
+    *,
+    scribbles: Any = None,
+    scale: float | None = None,
+    texture: float | None = None,
+    even_brightness: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Model:
+    """Find classes that many images share. Images are read one at a time, and their order does not matter.
+
+    Parameters
+    ----------
+    images : an iterable of paths, arrays, PIL images or `Image`s, or a single one
+    n_classes : int, optional
+    scribbles : one (H, W) integer array an image, 0 where unmarked, or None for an image without strokes
+        Teaches the classes, which keep the numbers that they were marked with.
+    scale : the radius, in pixels, of the window that a class is judged in, from 1 to 28
+    texture : from 0, which compares colours alone, to 1, which compares textures alone
+    even_brightness : scale each image so that its median brightness is the collection's
+    seed : int
+    workers : threads; all cores by default
+
+    Where `n_classes`, `scale` or `texture` is not given it is chosen, and `Model.settings` says how.
+    """
+    check_fit_options(n_classes, scale, texture, even_brightness, seed, taught=scribbles is not None)
+    sample, marked = Sample(), []
+    with using_workers(workers):
+        for source, marks in _paired(images, scribbles):
+            image = as_image(source)
+            sample.add(image)
+            if marks is not None and len((strokes := Strokes.of(marks, image)).marks):
+                marked.append((source, strokes))  # A path is read again later, rather than held.
+        survey = Survey.of(sample.patches(), even_brightness, seed)
+        if scribbles is None:
+            return unaided_model(survey, n_classes, scale, texture, seed)
+        examples = ((Marked(as_image(source), survey), strokes) for source, strokes in marked)
+        return taught_model(Teacher(survey), examples)
+
+
+class Lesson:
+    """For teaching stroke by stroke: it keeps the maps and the images' features between one time and the next.
+
+    >>> lesson = somseg.Lesson([image])
+    >>> model = lesson.teach([strokes])
+    >>> lesson.classify(model, 0).classes
+    """
+
+    def __init__(
+        self, images: Any, *, even_brightness: bool = False, seed: int = 0, workers: int | None = None
+    ) -> None:
+        check_fit_options(None, None, None, even_brightness, seed, taught=True)
+        sample, self._workers, room = Sample(), workers, _CACHED_PIXELS
+        with using_workers(workers):
+            loaded = [as_image(source) for source, _ in _paired(images, None)]
+            for image in loaded:
+                sample.add(image)
+            survey = Survey.of(sample.patches(), even_brightness, seed)
+        self._teacher, self._images = Teacher(survey), []
+        for image in loaded:
+            keep = image.shape[0] * image.shape[1] <= room
+            room -= keep * image.shape[0] * image.shape[1]
+            self._images.append(Marked(image, survey, keep))
+
+    def teach(self, scribbles: Any, *, accuracy: bool = True) -> Model:
+        """The same model as `fit` gives. Leaving out `accuracy` makes it quicker."""
+        if isinstance(scribbles, np.ndarray) and scribbles.ndim == 2:
+            scribbles = [scribbles]
+        pairs = [(each, marks) for each, marks in _paired(self._images, scribbles) if marks is not None]
+        with using_workers(self._workers):
+            return taught_model(
+                self._teacher, [(each, Strokes.of(marks, each.image)) for each, marks in pairs], accuracy
+            )
+
+    def classify(self, model: Model, index: int = 0) -> Classification:
+        """What `model.classify` gives for one of the lesson's images."""
+        marked = self._images[index]
+        with using_workers(self._workers):
+            if model.classifier.maps is not self._teacher.survey.maps or not marked.keep:
+                return model.classify(marked.image, workers=self._workers)
+            return model.result_of(marked.image, marked.scale, *marked.classify(model.classifier.scorer))
+
+
+def check_fit_options(
+    n_classes: int | None, scale: float | None, texture: float | None, even_brightness: bool, seed: int, taught: bool
+) -> None:
+    if taught and any(each is not None for each in (n_classes, scale, texture)):
+        raise OptionError("Scribbles decide the classes, the scale and the weight of texture, so give none of those.")
+    if n_classes is not None:
+        check_whole("n_classes", n_classes, 1, MAX_CLASSES)
+    if scale is not None:
+        check_number("scale", scale, 1, SIGMAS[-1])
+    if texture is not None:
+        check_number("texture", texture, 0, 1)
+    check_flag("even_brightness", even_brightness)
+    check_whole("seed", seed, 0)
+
+
+def unaided_model(
+    survey: Survey, n_classes: int | None, scale: float | None, texture: float | None, seed: int
+) -> Model:
+    scorer, view = find_classes(survey, n_classes, scale, texture, seed)
+    settings = {
+        "taught": False,
+        "n_classes": len(scorer.numbers),
+        "scale": SIGMAS[view.level],
+        "texture": float(view.texture),
+    }
+    return _model(survey, scorer, settings | {"seed": int(seed)})
+
+
+def taught_model(teacher: Teacher, examples: Iterable[tuple[Marked, Strokes]], accuracy: bool = True) -> Model:
+    found = [(marked.points(strokes), strokes) for marked, strokes in examples if len(strokes.marks)]
+    scorer, accuracies = teacher.taught(found, accuracy)
+    return _model(teacher.survey, scorer, {"taught": True, "n_classes": len(scorer.numbers)}, accuracies)
+
+
+def _model(survey: Survey, scorer: Scorer, settings: dict[str, Any], accuracy: Any = None) -> Model:
+    settings["even_brightness"] = survey.values.brightness is not None
+    return Model.of(Classifier(survey.values, survey.maps, scorer), settings, accuracy)
+
+
+def _paired(images: Any, scribbles: Any) -> Iterator[tuple[Any, Any]]:
+    if is_one_image(images):
+        images = [images]
+        if getattr(scribbles, "ndim", None) == 2:
+            scribbles = [scribbles]
+    if not isinstance(images, Iterable):
+        raise SomsegError(f"Give an image or a list of images, not {type(images).__name__}.")
+    if scribbles is None:
+        yield from ((image, None) for image in images)
+        return
+    for image, marks in zip_longest(images, scribbles, fillvalue=_MISSING):
+        if image is _MISSING or marks is _MISSING:
+            raise SomsegError("Give as many scribbles as images, with None for an image that has no strokes.")
+        yield image, marks

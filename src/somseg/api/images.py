@@ -1,0 +1,28 @@
+"""Anything image-like as an `Image`."""
+
+import os
+import sys
+from typing import Any
+
+from somseg.core.image import Image
+from somseg.files.reading import from_pillow, read_image
+
+
+def as_image(image: Any, mask: Any = None) -> Image:
+    if isinstance(image, str | os.PathLike):
+        image = read_image(image)
+    elif _is_pillow(image):
+        image = from_pillow(image)
+    elif not isinstance(image, Image):
+        image = Image.from_array(image)
+    return image.masked(mask)
+
+
+def is_one_image(given: Any) -> bool:
+    """As against a collection, which a four-dimensional array is."""
+    return isinstance(given, str | os.PathLike | Image) or _is_pillow(given) or getattr(given, "ndim", 4) < 4
+
+
+def _is_pillow(image: Any) -> bool:
+    pillow = sys.modules.get("PIL.Image")  # Nobody holds a PIL image without having imported it.
+    return pillow is not None and isinstance(image, pillow.Image)

@@ -1,0 +1,178 @@
+"""The model that users hold."""
+
+import operator
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somseg.api.images import as_image
+from somseg.classes.classifier import UNUSUAL_SHARE, Classifier
+from somseg.classes.values import Profile
+from somseg.core.errors import OptionError, check_number, check_whole
+from somseg.core.image import Image
+from somseg.core.parallel import using_workers
+from somseg.core.scale import ValueScale
+from somseg.files.model_file import ModelContents, read_model, write_model
+from somseg.regions.absorb import regions_and_classes
+from somseg.results.classification import Classification
+from somseg.results.colours import hex_code, label_colours
+from somseg.results.labels import Labels
+from somseg.results.legend import Legend
+from somseg.results.steps import Steps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Classes that mean the same in every image. Methods that edit it return a new model.
+
+    Attributes
+    ----------
+    names : dict from class number to name
+    colours : dict from class number to "#rrggbb"
+    settings : how it was fitted, with the scale, texture weight and number of classes that were chosen
+    accuracy : if taught, for each class the share of its strokes that was right when left out
+    """
+
+    classifier: Classifier
+    names: Mapping[int, str]
+    colours: Mapping[int, str]
+    settings: Mapping[str, Any]
+    accuracy: Mapping[int, float | None] | None = None
+
+    @classmethod
+    def of(cls, classifier: Classifier, settings: Mapping[str, Any], accuracy: Any = None) -> "Model":
+        numbers = classifier.scorer.numbers.tolist()
+        colours = label_colours(max(numbers))
+        names = {number: f"class {number}" for number in numbers}
+        return cls(classifier, names, {number: hex_code(colours[number]) for number in numbers}, settings, accuracy)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.names)
+
+    @property
+    def radius(self) -> int:
+        """A pixel's class depends only on the pixels within this many rows and columns."""
+        return self.classifier.radius
+
+    @property
+    def grid(self) -> int:
+        """A crop gives the whole image's classes if it starts on a multiple of this, or is given its `origin`."""
+        return self.classifier.grid
+
+    @property
+    def legend(self) -> Legend:
+        colours = np.zeros((max(self.names) + 1, 3), np.uint8)
+        for number, code in self.colours.items():
+            colours[number] = list(bytes.fromhex(code[1:]))
+        return Legend(colours, self.names)
+
+    @property
+    def contents(self) -> ModelContents:
+        return ModelContents(self.classifier, self.names, self.colours, self.settings, self.accuracy)
+
+    def classify(
+        self,
+        image: Any,
+        *,
+        mask: Any = None,
+        min_area: float = 0,
+        origin: tuple[int, int] = (0, 0),
+        workers: int | None = None,
+    ) -> Classification:
+        """Give each pixel its class.
+
+        Parameters
+        ----------
+        image : path, array, PIL image or `Image`
+        mask : (H, W) array, True where a pixel counts
+        min_area : regions of fewer pixels are absorbed by a neighbour
+        origin : for a crop, the row and column at which it starts in the whole image
+        workers : threads; all cores by default
+        """
+        check_number("min_area", min_area, 0, np.inf)
+        for each in origin:
+            check_whole("Each part of origin", each, 0)
+        with using_workers(workers):
+            image = as_image(image, mask)
+            scale = self.classifier.values.scale_for(Profile.of(image))
+            top, left = (each % self.grid for each in origin)
+            classes, leads = self.classifier.classify(image.padded(top, left), scale)
+            return self.result_of(image, scale, classes[top:, left:], leads[top:, left:], min_area)
+
+    def result_of(
+        self, image: Image, scale: ValueScale, classes: np.ndarray, leads: np.ndarray, min_area: float = 0
+    ) -> Classification:
+        """Wrap what the classifier gave."""
+        regions, region_classes = regions_and_classes(np.ascontiguousarray(classes), min_area)
+        labels = Labels(regions, len(region_classes) - 1, Steps(), region_classes, legend=self.legend)
+        settings = {"method": "classify", **self.settings, "min_area": min_area}
+
+        def unusual() -> bool:
+            return self.classifier.strange_share(image, scale) > UNUSUAL_SHARE
+
+        return Classification(image, settings, None, labels, leads, unusual)
+
+    def rename(self, names: Mapping[int | str, str]) -> "Model":
+        """Keys are class numbers or present names."""
+        renamed = {**self.names, **{self.number_of(key): name for key, name in names.items()}}
+        for name in renamed.values():
+            if not isinstance(name, str) or not name.strip():
+                raise OptionError(f"A class's name must be some text, not {name!r}.")
+            if list(renamed.values()).count(name) > 1:
+                raise OptionError(f"Two classes would be called {name!r}. To make them one, join them.")
+        return replace(self, names=renamed)
+
+    def recolour(self, colours: Mapping[int | str, str | Sequence[int]]) -> "Model":
+        """A colour is "#rrggbb", a CSS name such as "teal", or (red, green, blue) from 0 to 255."""
+        return replace(self, colours={**self.colours, **{self.number_of(k): _code(c) for k, c in colours.items()}})
+
+    def join(self, *classes: int | str) -> "Model":
+        """Make several classes one, with the number, name and colour of the first. Other numbers stay."""
+        numbers = list(dict.fromkeys(map(self.number_of, classes)))
+        if len(numbers) < 2:
+            raise OptionError("Name at least two classes to join.")
+        gone = dict.fromkeys(numbers[1:], numbers[0])
+
+        def without(by_class: Mapping[int, Any]) -> dict[int, Any]:
+            return {number: value for number, value in by_class.items() if number not in gone}
+
+        classifier = replace(self.classifier, scorer=self.classifier.scorer.renumbered(gone))
+        accuracy = None if self.accuracy is None else without(self.accuracy) | {numbers[0]: None}
+        return Model(classifier, without(self.names), without(self.colours), self.settings, accuracy)
+
+    def number_of(self, name_or_number: int | str) -> int:
+        by_key = {name: number for number, name in self.names.items()} | {str(n): n for n in self.names}
+        if str(name_or_number) in by_key:
+            return by_key[str(name_or_number)]
+        known = ", ".join(f"{number} ({name})" for number, name in self.names.items())
+        raise OptionError(f"The model has no class {name_or_number!r}. It has: {known}.")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one .npz file, whole or not at all. It holds no pixels of the images."""
+        write_model(Path(path), self.contents)
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.n_classes} classes: {', '.join(self.names.values())}>"
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` or `somseg fit` wrote."""
+    return Model(*read_model(Path(path)))
+
+
+def _code(colour: Any) -> str:
+    from PIL.ImageColor import getrgb
+
+    try:
+        if isinstance(colour, str):
+            colour = getrgb(f"#{colour}" if re.fullmatch("[0-9a-fA-F]{6}", colour) else colour)[:3]
+        red, green, blue = map(operator.index, colour)
+        return "#" + bytes([red, green, blue]).hex()
+    except (ValueError, TypeError) as error:
+        raise OptionError(f"{colour!r} is not a colour. Give #rrggbb, a name such as teal, or three bytes.") from error

@@ -1,0 +1,1 @@
+"""Classes that mean the same in every image of a collection."""

@@ -1,0 +1,88 @@
+"""The features of some pixels, as rows to fit a scorer on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from somseg.classes.levels import SIGMAS, Layout, cells_at, whole_levels
+from somseg.classes.maps import Maps, Planes, map_samples
+from somseg.classes.sample import Patch
+from somseg.classes.values import Values
+from somseg.core.parallel import spread
+from somseg.core.scale import sample_rows
+
+POINTS = 12_000
+# How far away, at each level, lies the pixel that shows whether a class carries on: about two windows.
+DISTANCES = (6, 14, 28, 56, 100)
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    colours: np.ndarray  # (N, colour planes)
+    cells: np.ndarray  # (N, levels, cell size)
+
+    @classmethod
+    def at(cls, planes: Planes, levels: Sequence[np.ndarray], y: np.ndarray, x: np.ndarray) -> "Points":
+        cells = np.stack([cells_at(cells, level, y, x) for level, cells in enumerate(levels)], axis=1)
+        return cls(planes.colour[:, y, x].T, cells)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Points"]) -> "Points":
+        return cls(np.concatenate([part.colours for part in parts]), np.concatenate([part.cells for part in parts]))
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.colours.shape[1], textured=True)
+
+    def at_rows(self, rows: np.ndarray) -> "Points":
+        return Points(self.colours[rows], self.cells[rows])
+
+    def rows(self) -> np.ndarray:
+        return np.hstack([self.colours, self.cells.reshape(len(self.cells), -1)])
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What fitting knows of a collection, before any class."""
+
+    values: Values
+    maps: Maps
+    points: Points
+    partners: Points  # For each point and level, another pixel that level's distance away; its colour is level 0's.
+    owners: np.ndarray  # Each point's image, from 0.
+
+    @classmethod
+    def of(cls, patches: Sequence[Patch], even_brightness: bool, seed: int) -> "Survey":
+        total = sum(patch.area for patch in patches)
+        sizes = {patch: max(round(POINTS * patch.area / total), 1) for patch in patches}
+        rows = [(patch.profile, sample_rows(patch.image, 16 * sizes[patch])) for patch in patches]
+        values = Values.fitted(rows, even_brightness)
+
+        def planes_of(patch: Patch) -> Planes:
+            return Planes.of(patch.image, values.scale_for(patch.profile))
+
+        maps = Maps.trained(spread(lambda patch: map_samples(planes_of(patch), sizes[patch]), patches, total))
+
+        def points_of(patch: Patch) -> tuple[Points, Points]:
+            return _paired_points(planes_of(patch), maps, sizes[patch], np.random.default_rng([seed, *patch.owner[:8]]))
+
+        points, partners = zip(*spread(points_of, patches, total), strict=True)
+        images = np.unique([patch.owner.hex() for patch in patches], return_inverse=True)[1]
+        owners = images.repeat([len(each.colours) for each in points])
+        return cls(values, maps, Points.joined(points), Points.joined(partners), owners)
+
+
+def _paired_points(planes: Planes, maps: Maps, size: int, rng: np.random.Generator) -> tuple[Points, Points]:
+    levels, here = whole_levels(planes, maps, len(SIGMAS)), np.array(planes.sample(size))
+    angles, sides = rng.uniform(0, 2 * np.pi, here.shape[1]), np.array(planes.shape)[:, None]
+    directions, places = np.array([np.sin(angles), np.cos(angles)]), []
+    for distance in DISTANCES:
+        offsets = (directions * distance).round().astype(np.intp)
+        outside = (here + offsets < 0) | (here + offsets >= sides)
+        there = np.where(outside, here - offsets, here + offsets).clip(0, sides - 1)
+        if planes.mask is not None:  # Any other valid point will do: it makes no class look steadier than it is.
+            there = np.where(planes.mask[there[0], there[1]], there, np.roll(here, 1, axis=1))
+        places.append(there)
+    cells = np.stack([cells_at(levels[level], level, y, x) for level, (y, x) in enumerate(places)], axis=1)
+    return Points.at(planes, levels, here[0], here[1]), Points(planes.colour[:, places[0][0], places[0][1]].T, cells)

@@ -1,0 +1,75 @@
+"""From a sparse label image to the pixels that teaching uses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from somseg.core.errors import SomsegError
+from somseg.core.image import Image
+from somseg.core.picture import sample_positions
+
+FOLDS = 3
+MAX_CLASS_NUMBER = 65_535
+PIXELS_A_CLASS = 400  # From each image.
+
+
+@dataclass(frozen=True, eq=False)
+class Strokes:
+    y: np.ndarray
+    x: np.ndarray
+    marks: np.ndarray
+    strokes: np.ndarray  # Which of its class's strokes in this image each pixel is part of.
+
+    @classmethod
+    def of(cls, scribbles: Any, image: Image) -> "Strokes":
+        marks = _checked(scribbles, image)
+        positions = np.flatnonzero(marks if image.mask is None else (marks != 0) & image.mask)
+        y, x = np.divmod(positions, marks.shape[1])
+        return cls.at(y, x, marks.ravel()[positions])
+
+    @classmethod
+    def at(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray) -> "Strokes":
+        """From every marked pixel, in raster order."""
+        if len(marks) and not (0 < marks.min() <= marks.max() <= MAX_CLASS_NUMBER and (marks % 1 == 0).all()):
+            raise SomsegError(f"Scribbles must be whole numbers from 1 to {MAX_CLASS_NUMBER}, and 0 where unmarked.")
+        chosen, strokes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
+        for number in np.unique(marks):
+            own = np.flatnonzero(marks == number)
+            some = sample_positions((1, len(own)), None, PIXELS_A_CLASS)
+            chosen.append(own[some])
+            strokes.append(_stroke_numbers(y[own], x[own])[some])
+        kept = np.concatenate(chosen)
+        return cls(y[kept], x[kept], marks[kept].astype(np.int32), np.concatenate(strokes))
+
+
+def folds_of(strokes: list[Strokes]) -> np.ndarray:
+    """Whole strokes are left out together. A class's only stroke is cut across into parts."""
+    marks, y, x = (np.concatenate([getattr(each, name) for each in strokes]) for name in ("marks", "y", "x"))
+    names = np.concatenate([each.strokes * len(strokes) + number for number, each in enumerate(strokes)])
+    folds = np.empty(len(marks), np.intp)
+    for number in np.unique(marks):
+        own = marks == number
+        numbered = np.unique(names[own], return_inverse=True)[1]
+        along = max(y[own], x[own], key=np.ptp)
+        folds[own] = numbered % FOLDS if numbered.any() else (along - along.min()) * FOLDS // (np.ptp(along) + 1)
+    return folds
+
+
+def _stroke_numbers(y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Connected parts, on a grid coarse enough to stay small."""
+    step = int(max(np.ptp(y), np.ptp(x))) // 1024 + 1
+    y, x = (y - y.min()) // step, (x - x.min()) // step
+    canvas = np.zeros((y.max() + 1, x.max() + 1), np.uint8)
+    canvas[y, x] = 1
+    return cv2.connectedComponents(canvas)[1][y, x].astype(np.intp)
+
+
+def _checked(scribbles: Any, image: Image) -> np.ndarray:
+    marks = np.asarray(scribbles)
+    if marks.shape != image.shape:
+        raise SomsegError(f"{image.name} has shape {image.shape}, but its scribbles have shape {marks.shape}.")
+    if marks.dtype.kind not in "buif":
+        raise SomsegError(f"Scribbles must be whole numbers, not {marks.dtype}.")
+    return marks

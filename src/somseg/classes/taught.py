@@ -1,0 +1,122 @@
+"""Classes from marked pixels: logistic regression on every level at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from somseg.classes.levels import SIGMAS
+from somseg.classes.points import Points, Survey
+from somseg.classes.scorer import MAX_CLASSES, Scorer
+from somseg.classes.strokes import FOLDS, PIXELS_A_CLASS, Strokes, folds_of
+from somseg.core.errors import SomsegError
+
+PIXEL_WEIGHT = 3
+PRIOR_POWER = 0.7  # 0 takes the classes as equally common; 1 trusts their estimated shares fully.
+_WORTH = 100  # Neighbouring pixels say the same, so a class's marks count as at most this many.
+_UNMARKED = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    survey: Survey
+
+    def taught(
+        self, examples: Sequence[tuple[Points, Strokes]], accuracy: bool
+    ) -> tuple[Scorer, dict[int, float | None] | None]:
+        strokes = [each for _, each in examples]
+        marks = np.concatenate([np.empty(0, np.int32), *(each.marks for each in strokes)])
+        if not 2 <= (found := len(np.unique(marks))) <= MAX_CLASSES:
+            raise SomsegError(f"Mark from 2 to {MAX_CLASSES} classes on valid pixels. The scribbles have {found}.")
+        points = Points.joined([each for each, _ in examples])
+        # Sorting by content makes the result the same in any order of images, and thinning bounds its cost.
+        order = np.lexsort([points.cells[:, 2, 1], points.cells[:, 0, 1], marks])
+        own = np.split(order, np.flatnonzero(np.diff(marks[order])) + 1)
+        order = np.concatenate([rows[:: len(rows) // (2 * PIXELS_A_CLASS) + 1] for rows in own])
+        points, marks = points.at_rows(order), marks[order]
+        numbers, targets = np.unique(marks, return_inverse=True)
+        rows, unmarked = self._standard(points), self._unmarked
+        weights, bias = _fitted(rows, targets, len(numbers), unmarked)
+        weights = weights * self._scaling[1][:, None]
+        planes = points.colours.shape[1]
+        of_levels = weights[planes:].reshape(len(SIGMAS), -1, len(numbers))
+        scorer = Scorer(numbers.astype(np.int32), bias - self._scaling[0] @ weights, weights[:planes], of_levels, True)
+        if not accuracy:
+            return scorer, None
+        return scorer, dict(
+            zip(numbers.tolist(), _accuracy(rows, targets, folds_of(strokes)[order], unmarked), strict=True)
+        )
+
+    @cached_property
+    def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """Centre and gain of each feature. Each group counts alike, and its weak members are raised only half way."""
+        points, layout = self.survey.points, self.survey.points.layout
+        spreads = points.cells.std(axis=0, dtype=float)
+        gains = np.zeros_like(spreads)
+        groups = layout.colour, layout.texture, layout.colour_histogram, layout.texture_histogram
+        for group, least in zip(groups, (0.5, 0.02, 0.005, 0.005), strict=True):
+            part = np.maximum(spreads[:, group], least)
+            gains[:, group] = 1 / np.sqrt(part * np.sqrt(np.square(part).mean(axis=1, keepdims=True)) * part.shape[1])
+        of_pixel = PIXEL_WEIGHT / (points.colours.std(axis=0, dtype=float) + 1) / layout.colour_planes**0.5
+        return points.rows().mean(axis=0, dtype=float), np.concatenate([of_pixel, gains.ravel()])
+
+    @cached_property
+    def _unmarked(self) -> np.ndarray:
+        rows = self._standard(self.survey.points)
+        return rows[:: max(len(rows) // _UNMARKED, 1)].copy()
+
+    def _standard(self, points: Points) -> np.ndarray:
+        return ((points.rows() - self._scaling[0]) * self._scaling[1]).astype(np.float32)
+
+
+def _fitted(rows: np.ndarray, targets: np.ndarray, k: int, unmarked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    weights, bias = _logistic_regression(rows, targets, k)
+    return weights, bias + PRIOR_POWER * np.log(_class_shares(_softmax(weights.T @ unmarked.T + bias[:, None])))
+
+
+def _accuracy(rows: np.ndarray, targets: np.ndarray, folds: np.ndarray, unmarked: np.ndarray) -> list[float | None]:
+    """For each class, the share of its marked pixels that comes out right when their fold is left out."""
+    right, tested = np.zeros((2, len(targets)))
+    for fold in range(FOLDS):
+        left_out = (folds == fold) & np.isin(targets, targets[folds != fold])
+        if left_out.any():
+            weights, bias = _fitted(rows[~left_out], targets[~left_out], targets.max() + 1, unmarked)
+            right[left_out], tested[left_out] = (rows[left_out] @ weights + bias).argmax(axis=1) == targets[left_out], 1
+    pairs = zip(np.bincount(targets, right), np.bincount(targets, tested), strict=True)
+    return [float(good / count) if count else None for good, count in pairs]
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    """Over the first axis. The floor keeps subnormal numbers, which are slow, out."""
+    chances = np.exp(np.maximum(scores - scores.max(axis=0), -40))
+    return chances / chances.sum(axis=0)
+
+
+def _logistic_regression(rows: np.ndarray, targets: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """With a unit Gaussian prior on the weights, and the classes weighing alike."""
+    from scipy.optimize import minimize
+
+    counts = np.bincount(targets, minlength=k)
+    worth = (np.clip(counts.mean(), 20, _WORTH) / counts[targets]).astype(np.float32)
+    columns, wanted = np.ascontiguousarray(rows.T), targets == np.arange(k)[:, None]
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, bias = flat[k:].reshape(k, -1), flat[:k]
+        chances = _softmax((weights.astype(np.float32) @ columns) + bias[:, None])
+        errors = ((chances - wanted) * worth).astype(np.float32)
+        value = -worth @ np.log(chances[targets, np.arange(len(targets))]) + 0.5 * np.square(weights).sum()
+        return value, np.concatenate([errors.sum(axis=1), (errors @ rows + weights).ravel()])
+
+    flat = minimize(
+        loss, np.zeros(k * (rows.shape[1] + 1)), jac=True, method="L-BFGS-B", options={"ftol": 1e-4, "maxiter": 100}
+    ).x
+    return flat[k:].reshape(k, -1).T.astype(np.float32), flat[:k]
+
+
+def _class_shares(chances: np.ndarray) -> np.ndarray:
+    """Strokes say nothing of how common a class is, so estimate that from unmarked pixels (Saerens et al. 2002)."""
+    shares = np.full(len(chances), 1 / len(chances))
+    for _ in range(20):
+        shares *= chances @ (1 / (shares @ chances)) / chances.shape[1]
+    return np.maximum(shares, 0.01)

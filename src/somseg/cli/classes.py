@@ -1,0 +1,131 @@
+"""somseg fit, classify and edit."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from somseg.cli import options as shared
+from somseg.cli.messages import complain, printable
+from somseg.cli.options import option
+from somseg.core.errors import OptionError
+
+if TYPE_CHECKING:
+    from somseg.api.model import Model
+
+Classes = Annotated[int | None, option("Fitting", "The number of classes; chosen if not given.")]
+Scribbles = Annotated[Path | None, option("Fitting", "A folder of strokes, named like their images.", metavar="DIR")]
+Scale = Annotated[float | None, option("Fitting", "The window's radius, 1 to 28 pixels; chosen if not given.")]
+Texture = Annotated[float | None, option("Fitting", "The weight of texture, 0 to 1; chosen if not given.")]
+Even = Annotated[bool, option("Fitting", "Even out brightness between images.", "--even-brightness")]
+
+
+def fit(
+    inputs: shared.Inputs,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.npz", help="The model file to write.")],
+    classes: Classes = None,
+    scribbles: Scribbles = None,
+    scale: Scale = None,
+    texture: Texture = None,
+    even_brightness: Even = False,
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    bands: shared.Bands = None,
+    plane: shared.Plane = None,
+    pixel_size: shared.PixelSize = None,
+    mask: shared.Mask = None,
+) -> None:
+    """Find classes that the images share, unaided or from strokes, and save them as a model."""
+    from somseg.batch.fitting import Fitting
+    from somseg.cli.running import listening, sources_of
+
+    _check_model_name(output)
+    fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
+    reading = shared.reading(bands, plane, pixel_size, mask)
+    with listening() as listener:
+        model, problems = fitting.fit(sources_of(inputs, mask, scribbles), reading, workers, listener)
+    model.save(output)
+    _describe(model)
+    for problem in problems:
+        complain(problem)
+    if problems:
+        raise typer.Exit(1)
+
+
+def classify(
+    inputs: shared.Inputs,
+    output: shared.Output,
+    model: Annotated[Path | None, typer.Option(help="A saved model. Without it, one is fitted and saved.")] = None,
+    export: shared.Exports = None,
+    min_area: Annotated[float, typer.Option(help="Absorb regions of fewer pixels.")] = 0,
+    min_real_area: Annotated[float | None, typer.Option(help="The same in m² on a map, or else in µm².")] = None,
+    classes: Classes = None,
+    scribbles: Scribbles = None,
+    scale: Scale = None,
+    texture: Texture = None,
+    even_brightness: Even = False,
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    bands: shared.Bands = None,
+    plane: shared.Plane = None,
+    pixel_size: shared.PixelSize = None,
+    mask: shared.Mask = None,
+) -> None:
+    """Give every image the same classes, with a table of their areas."""
+    from somseg.api.model import load_model
+    from somseg.batch.classify import ClassifyTask, check_classify_options
+    from somseg.batch.fitting import Fitting
+    from somseg.cli.running import listening, run, sources_of
+
+    fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
+    if model and fitting != Fitting():
+        raise OptionError("--model is already fitted. Give either it or the fitting options.")
+    check_classify_options(shared.listed(export), min_area, min_real_area)
+    reading, found = shared.reading(bands, plane, pixel_size, mask), sources_of(inputs, mask, scribbles)
+    with listening() as listener:
+        fitted = load_model(model) if model else fitting.fit_into(output, found, reading, workers, listener)
+    if not model and sys.stdout.isatty():
+        _describe(fitted)
+    run(ClassifyTask(fitted, shared.listed(export), min_area, min_real_area), found, output, reading, workers)
+
+
+def edit(
+    model: Annotated[Path, typer.Argument(metavar="MODEL.npz")],
+    name: Annotated[list[str] | None, typer.Option(metavar="CLASS=NAME", help="As in 1=soil.")] = None,
+    colour: Annotated[list[str] | None, typer.Option(metavar="CLASS=COLOUR", help="As in soil=#8b5a2b.")] = None,
+    join: Annotated[list[str] | None, typer.Option(metavar="CLASS,CLASS", help="Into the first, as in 2,3.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Save here instead of in place.")] = None,
+) -> None:
+    """Show a model's classes; name, recolour or join them. Each option may be repeated."""
+    from somseg.api.model import load_model
+
+    edited = load_model(model).rename(_pairs(name)).recolour(_pairs(colour))
+    for classes in join or []:
+        edited = edited.join(*shared.listed([classes]))
+    if output:
+        _check_model_name(output)
+    if name or colour or join or output:
+        edited.save(output or model)
+    _describe(edited)
+
+
+def _pairs(values: list[str] | None) -> dict[int | str, str]:
+    if wrong := [value for value in values or [] if "=" not in value]:
+        raise OptionError(f"Write a class, then =, then its new value, as in 1=soil, not {wrong[0]!r}.")
+    return {key.strip(): value.strip() for key, value in (each.split("=", 1) for each in values or [])}
+
+
+def _check_model_name(path: Path) -> None:
+    if path.suffix.lower() != ".npz" or path.is_dir():  # So a slip never writes over an image.
+        raise OptionError(f"A model is a file whose name ends in .npz, unlike {path}.")
+
+
+def _describe(model: "Model") -> None:
+    settings = model.settings
+    how = "taught" if settings["taught"] else f"scale {settings['scale']:g} pixels, texture {settings['texture']:g}"
+    print(f"{model.n_classes} classes ({how}), each pixel judged within {model.radius} pixels")
+    for number in sorted(model.names):
+        accuracy = (model.accuracy or {}).get(number)
+        tested = "" if accuracy is None else f"  {accuracy:.0%} right on strokes left out"
+        print(printable(f"{number:4}  {model.colours[number]}  {model.names[number]}{tested}"))
