@@ -8,7 +8,7 @@ import PIL.Image
 from hypothesis import strategies as st
 from skimage.measure import label
 
-METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans"]
+METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans", "jseg"]
 
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from somseg.core.errors import OptionError, check_choice
 from somseg.core.picture import Picture
+from somseg.methods.jseg import JsegOptions, jseg
 from somseg.methods.kmeans import kmeans_of_pixels
 from somseg.methods.local_histogram import LocalHistogramOptions, local_histogram
 from somseg.methods.merge import MergeOptions, merge
@@ -26,6 +27,7 @@ METHODS = {
     "som-ks": Method(som_ks, ClusteringOptions),
     "local-histogram": Method(local_histogram, LocalHistogramOptions),
     "kmeans": Method(kmeans_of_pixels, ClusteringOptions),
+    "jseg": Method(jseg, JsegOptions),
 }
 
 

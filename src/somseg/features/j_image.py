@@ -1,0 +1,99 @@
+"""The J value (Deng & Manjunath 2001): high where classes lie apart, low where they are mixed or alone."""
+
+import numpy as np
+
+from somseg.core.jit import kernel
+from somseg.core.lanes import LANES, load, maximum, padded, splat, total
+from somseg.core.parallel import over_rows
+
+REACH = 4
+HALF_WIDTHS = (1, 3, 3, 4, 4, 4, 3, 3, 1)  # The rows of a round window of 61 cells.
+MOST_J = 2.0
+COMPACT_SPREAD = 0.25  # Of a class's positions, as a share of its region's.
+
+
+def j_image(classes: np.ndarray, n_classes: int, step: int, regions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """J about each `wanted` cell of a grid of `step` x `step` pixels, and 0 elsewhere.
+
+    `classes` is a uint8 image from 1, and 0 where masked. `regions` is on the grid, and a window
+    counts only the cells of its centre's region. A pixel stands at the centre of its cell.
+    """
+    walled = np.pad(regions, REACH)
+    out = np.zeros(regions.shape, np.float32)
+
+    def strip(rows: slice) -> None:
+        if wanted[rows].any():
+            top = max(rows.start - REACH, 0)
+            counts = np.zeros((rows.stop - rows.start + 2 * REACH, walled.shape[1], padded(n_classes)), np.float32)
+            _count(classes[top * step : (rows.stop + REACH) * step], step, counts[top - rows.start + REACH :])
+            _j_values(counts, walled[rows.start :], wanted[rows], out[rows])
+
+    over_rows(strip, regions.shape, least_rows=8 * REACH, block=1 << 14)
+    return out
+
+
+def uneven_regions(classes: np.ndarray, n_classes: int, regions: np.ndarray, least_area: float) -> np.ndarray:
+    """For each region, whether its J as a whole exceeds 1, or it holds a compact class of over `least_area`."""
+    sums = np.zeros((regions.max() + 1, n_classes + 1, 4))
+    _sum_positions(classes, regions, sums)
+    sums = sums[:, 1:]
+
+    def scatter(each: np.ndarray) -> np.ndarray:
+        return each[..., 3] - (each[..., 1] ** 2 + each[..., 2] ** 2) / np.maximum(each[..., 0], 1)
+
+    areas, within, whole = sums[..., 0], scatter(sums), scatter(sums.sum(axis=1))
+    compact = within * areas.sum(axis=1, keepdims=True) < COMPACT_SPREAD * whole[:, None] * areas
+    return (whole > 2 * within.sum(axis=1)) | (compact & (areas > least_area)).any(axis=1)
+
+
+@kernel
+def _count(classes: np.ndarray, step: int, counts: np.ndarray) -> None:
+    for y in range(len(classes)):
+        row, cells, cell, left = classes[y], counts[y // step], REACH, step
+        for x in range(len(row)):
+            if row[x]:
+                cells[np.uint64(cell), np.uint64(row[x] - 1)] += np.float32(1)
+            left -= 1
+            if left == 0:
+                cell, left = cell + 1, step
+
+
+@kernel
+def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            if not wanted[y, x]:
+                continue
+            own = walled[y + REACH, x + REACH]
+            size = sum_x = sum_y = squares = explained = np.float32(0)
+            for first in range(0, counts.shape[2], LANES):  # A lane is a class.
+                n, along, down, square = splat(0), splat(0), splat(0), splat(0)
+                for row in range(2 * REACH + 1):
+                    v, in_row = np.uint64(y + row), splat(0)
+                    for dx in range(-REACH, REACH + 1):  # Fixed bounds, so that the loop unrolls.
+                        u = np.uint64(x + REACH + dx)
+                        if abs(dx) <= HALF_WIDTHS[row] and walled[v, u] == own:
+                            cell = load(counts, (v, u, first))
+                            in_row += cell
+                            along += cell * dx
+                            square += cell * (dx * dx)
+                    n += in_row
+                    down += in_row * (row - REACH)
+                    square += in_row * (row - REACH) ** 2
+                size, squares = size + total(n), squares + total(square)
+                sum_x, sum_y = sum_x + total(along), sum_y + total(down)
+                explained += total((along * along + down * down) / maximum(n, 1))
+            between, within = explained - (sum_x * sum_x + sum_y * sum_y) / size, squares - explained
+            # Rounding must not give a flat area a relief.
+            out[y, x] = min(between / np.maximum(within, 1e-9), MOST_J) if between > 1e-6 * squares else 0.0
+
+
+@kernel
+def _sum_positions(classes: np.ndarray, regions: np.ndarray, sums: np.ndarray) -> None:
+    for y in range(len(classes)):
+        for x in range(classes.shape[1]):
+            each = sums[regions[y, x], classes[y, x]]
+            each[0] += 1
+            each[1] += x
+            each[2] += y
+            each[3] += x * x + y * y

@@ -1,0 +1,79 @@
+"""Regions of a class map at one of JSEG's scales. Each scale works on a grid half as fine as the one below."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from somseg.features.j_image import MOST_J, j_image, uneven_regions
+from somseg.regions.absorb import regions_and_classes
+from somseg.regions.growing import flooded, valleys
+from somseg.regions.labels import looked_up
+
+MOST_SCALES = 4
+# Areas in cells, and so the same at every scale.
+BASE_AREA = 64 * 64
+SEED_AREA = 32
+BORDER_REACH = 2  # How many cells a border may move on reaching a finer grid.
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    classes: np.ndarray  # Of every pixel, from 1; 0 is masked.
+    n_classes: int
+    number: int  # Scale 1 has a cell for each pixel.
+    regions: np.ndarray  # Of each cell; 0 if all its pixels are masked.
+
+    @classmethod
+    def coarsest(cls, classes: np.ndarray, n_classes: int) -> "Scale":
+        """The image as one region, on the coarsest grid that has the base area."""
+        area = np.count_nonzero(classes)
+        number = 1 + sum(area >= BASE_AREA * 4**level for level in range(1, MOST_SCALES))
+        return cls(classes, n_classes, number, _valid_cells(classes, number))
+
+    def j_image(self, regions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        return j_image(self.classes, self.n_classes, 1 << (self.number - 1), regions, wanted)
+
+    def split(self, chosen: np.ndarray | None = None) -> "Scale":
+        """Find seeds in each region, or in the `chosen` ones, and grow them. A region with no seed stays whole."""
+        within = self.regions if chosen is None else self.regions * looked_up(chosen, self.regions)
+        if not within.any():
+            return self
+        relief = self.j_image(within, within > 0)
+        grown = flooded(relief, MOST_J, valleys(relief, within, SEED_AREA), within)
+        return self._with(np.where(grown > 0, grown + self.regions.max(), self.regions))
+
+    def split_where_uneven(self) -> "Scale":
+        step = 1 << (self.number - 1)
+        sample = np.ascontiguousarray(self.classes[::step, ::step])
+        return self.split(uneven_regions(sample, self.n_classes, self.regions, 2 * SEED_AREA))
+
+    def finer(self) -> "Scale":
+        """The next scale down, with each border moved to the ridge of that scale's J image."""
+        valid = _valid_cells(self.classes, self.number - 1)
+        regions = self.regions.repeat(2, axis=1).repeat(2, axis=0)[: valid.shape[0], : valid.shape[1]] * valid
+        finer = replace(self, number=self.number - 1, regions=regions)
+        unsure = _near_borders(regions)
+        grown = flooded(finer.j_image(valid, unsure), MOST_J, regions * ~unsure, valid)
+        return finer._with(np.where(grown > 0, grown, regions))
+
+    def _with(self, labels: np.ndarray) -> "Scale":
+        """Moving a border can cut a scrap off a region; a neighbour takes it."""
+        return replace(self, regions=regions_and_classes(labels, SEED_AREA)[0])
+
+
+def _valid_cells(classes: np.ndarray, number: int) -> np.ndarray:
+    step = 1 << (number - 1)
+    highest = cv2.dilate(classes, np.ones((step, step), np.uint8), anchor=(0, 0))
+    return (highest[::step, ::step] > 0).astype(np.int32)
+
+
+def _near_borders(regions: np.ndarray) -> np.ndarray:
+    """Valid cells within reach of another region. The edge of the mask is no border."""
+    valid, border = regions > 0, np.zeros(regions.shape, bool)
+    for a, b in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
+        differ = (regions[a] != regions[b]) & valid[a] & valid[b]
+        border[a] |= differ
+        border[b] |= differ
+    square = np.ones((2 * BORDER_REACH - 1,) * 2, np.uint8)
+    return (cv2.dilate(border.view(np.uint8), square) > 0) & valid
