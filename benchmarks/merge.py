@@ -10,11 +10,12 @@ from skimage.segmentation import felzenszwalb
 import somseg
 from benchmarks.common import berkeley, large_photo, photos, race, show, show_race
 from somseg.core.picture import Picture
-from somseg.files.label_images import read_label_maps
+from somseg.files.label_images import read_label_maps, read_stored_boundaries
 from somseg.fitting.examples import read_examples
 from somseg.fitting.foreground import cases_of, fit_salience_weights
 from somseg.methods.foreground import salient_object
 from somseg.metrics import region_scores
+from somseg.metrics.boundaries import BoundaryScores, best_f, boundary_counts, boundary_map
 
 FOLDS = 5
 
@@ -47,7 +48,12 @@ def scorer(folder):
     scores = [region_scores(maps, humans) for maps in zip(*found, strict=True)]
     ours = [[each.covering, each.rand_index, each.variation_of_information] for each in scores]
     gaps = np.abs(ours - np.hstack(expected)).max(axis=0)
-    show("Greatest gap to Berkeley's scorer", ["covering", "PRI", "VI"], [[f"{gap:.0e}" for gap in gaps]])
+    drawn = [read_stored_boundaries(folder / "groundTruth" / path.name) for path in paths]
+    counts = np.array([[boundary_counts(boundary_map(m), own) for m in maps] for maps, own in zip(found, drawn, strict=True)])
+    ours = [*(BoundaryScores.of_counts(each).f for each in counts.sum(axis=0)), *best_f(counts)]
+    theirs = [*np.loadtxt(folder / "test_4/eval_bdry_thr.txt")[:, 3], *np.loadtxt(folder / "test_4/eval_bdry.txt")[[3, 6]]]
+    gaps = [*gaps, np.abs(np.subtract(ours, theirs)).max()]
+    show("Greatest gap to Berkeley's scorer", ["covering", "PRI", "VI", "boundary F"], [[f"{gap:.1e}" for gap in gaps]])
 
 
 def regions(images, humans):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from somseg.batch.api import segment_files as segment_files
     from somseg.core.image import Image as Image
     from somseg.estimator import SOM as SOM
+    from somseg.evaluation.run import evaluate as evaluate
     from somseg.files.exports import export as export
     from somseg.files.label_writing import write_labels as write_labels
     from somseg.files.reading import read_image as read_image
@@ -33,6 +34,7 @@ _NAMES = {
     "batch.api": ("classify_files", "segment_files"),
     "core.image": ("Image",),
     "estimator": ("SOM",),
+    "evaluation.run": ("evaluate",),
     "files.exports": ("export",),
     "files.label_writing": ("write_labels",),
     "files.reading": ("read_image",),

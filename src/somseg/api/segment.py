@@ -34,7 +34,7 @@ def segment(
         An array is (H, W) or (H, W, bands), of any real type; three bands are RGB.
     method : str
         "merge" for regions as people draw them,
-        "som-k" or "som-ks" (Chi 2011), "local-histogram" (Lo & Pei 1999) or "kmeans".
+        "som-k" or "som-ks" (Chi 2011), "local-histogram" (Lo & Pei 1999), "kmeans" or "jseg".
     mask : (H, W) array, optional
         True where a pixel counts. The others get label 0 and influence nothing.
     seed : int

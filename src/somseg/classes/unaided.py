@@ -21,7 +21,7 @@ DAMPING = 0.4  # A prototype weighs as its hits to this power, so that small cla
 BETWEEN_IMAGES = 14  # How strongly colour differences between whole images, such as stain, are discounted.
 PIXEL_SHARE = 0.5  # At the finest scale, the pixel's own colour keeps borders sharp.
 PURE_SHARE = 0.55  # Wide windows mix classes at borders, so only the most uniform are clustered.
-WIDE_MARGIN = 0.15  # Wide windows blur borders, so they must be clearly steadier to be chosen.
+WIDE_MARGIN = 0.1  # Wide windows blur borders, so they must be clearly steadier to be chosen.
 DISTINCT = 0.85  # Pixels of a distinct class lie this much nearer their own centre than the next.
 STEADY = 0.6  # Of the steadiest clustering, what each class must reach if there are to be more.
 
@@ -46,7 +46,7 @@ class _Clustering:
     def merit(self) -> float:
         """Two classes are steadier than ten for no better reason than their number, which the last term evens out."""
         fine = (WIDE_MARGIN + 0.1 * (self.distinctness > DISTINCT)) * (self.view.level == 0)
-        return float(self.steadiness.mean()) + fine + 0.015 * len(self.centres)
+        return float(self.steadiness.mean()) + fine + 0.008 * len(self.centres)
 
 
 def find_classes(

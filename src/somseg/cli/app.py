@@ -5,13 +5,13 @@ import sys
 
 import typer
 
-from somseg.cli import classes, segment
+from somseg.cli import classes, evaluate, segment
 from somseg.cli.messages import complain
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in segment.demo, segment.segment, segment.foreground, classes.fit, classes.classify, classes.edit:
+for command in segment.demo, segment.segment, segment.foreground, classes.fit, classes.classify, classes.edit, evaluate.evaluate:
     app.command()(command)
 
 

@@ -15,7 +15,7 @@ _DISTANCES = "euclidean, inner-product, min-max, mahalanobis or simplified-mahal
 def segment(
     inputs: shared.Inputs,
     output: shared.Output,
-    method: Annotated[str, typer.Option(help="merge, som-k, som-ks, local-histogram or kmeans.")] = "merge",
+    method: Annotated[str, typer.Option(help="merge, som-k, som-ks, local-histogram, kmeans or jseg.")] = "merge",
     export: shared.Exports = None,
     explain: Annotated[bool, typer.Option("--explain", help="Also draw the method's steps.")] = False,
     seed: shared.Seed = 0,
@@ -33,6 +33,9 @@ def segment(
     distance: Annotated[str | None, option(_LOCAL, _DISTANCES)] = None,
     normalise: Annotated[bool | None, option(_LOCAL, "Scale histograms to unit length; on.")] = None,
     training: Annotated[str | None, option(_LOCAL, "batch or sequential.")] = None,
+    quantisation_threshold: Annotated[float | None, option("jseg", "Joins colours, 0 to 600; automatic.")] = None,
+    scales: Annotated[int | None, option("jseg", "Use this many of the coarsest scales; automatic.")] = None,
+    merge_threshold: Annotated[float | None, option("jseg", "Joins regions, 0 to 1; 0.4.")] = None,
     bands: shared.Bands = None,
     plane: shared.Plane = None,
     pixel_size: shared.PixelSize = None,
@@ -45,6 +48,7 @@ def segment(
     options = shared.given(n_regions=regions, detail=detail, weights=weights, n_classes=classes, criterion=criterion)
     options |= shared.given(features=features, restarts=restarts, min_region_share=min_region_share, window=window)
     options |= shared.given(n_colours=colours, distance=distance, normalise=normalise, training=training)
+    options |= shared.given(quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold)
     task = SegmentTask(method, options, seed, shared.listed(export), explain)
     run(task, sources_of(inputs, mask), output, shared.reading(bands, plane, pixel_size, mask), workers)
 

@@ -23,6 +23,16 @@ def read_label_maps(path: Path) -> list[np.ndarray]:
     return [_as_labels(each, path) for each in maps]
 
 
+def read_stored_boundaries(path: Path) -> list[np.ndarray]:
+    """The boundary maps that a Berkeley .mat file holds beside its label maps; none for other files."""
+    if path.suffix.lower() != ".mat":
+        return []
+    from scipy.io import loadmat
+
+    entries = loadmat(path).get("groundTruth", np.empty(0)).ravel()
+    return [entry["Boundaries"][0, 0] > 0 for entry in entries if "Boundaries" in entry.dtype.names]
+
+
 class LabelFolder:
     """Finds an image's label files: STEM.ext, or else STEM_1.ext, STEM-2.ext and so on, or a folder STEM."""
 

@@ -1,5 +1,7 @@
 """Label maps from any tool, checked and made dense."""
 
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,24 @@ def dense_labels(labels: Any, name: str) -> tuple[np.ndarray, int]:
         values, inverse = np.unique(labels, return_inverse=True)
         labels = (np.cumsum(values != 0) * (values != 0))[inverse].reshape(labels.shape)
     return np.array(labels, np.int32, order="C"), int(labels.max())
+
+
+def paired_maps(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """Each image's label map with its human maps, all dense."""
+    number = 0
+    for number, (labels, humans) in enumerate(zip_longest(label_maps, human_maps), 1):
+        if labels is None or humans is None:
+            raise SomsegError(f"Image {number} has no {'label map' if labels is None else 'human maps'}.")
+        if isinstance(humans, np.ndarray) and humans.ndim == 2:
+            humans = [humans]
+        found = dense_labels(labels, f"Label map {number}")[0]
+        drawn = [dense_labels(human, f"A human map of image {number}")[0] for human in humans]
+        if {human.shape for human in drawn} != {found.shape}:
+            shapes = [human.shape for human in drawn]
+            raise SomsegError(f"Label map {number} has shape {found.shape}, but its human maps have {shapes}.")
+        yield found, drawn
+    if not number:
+        raise SomsegError("There is nothing to score: no label map was given.")
 
 
 def overlaps(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from somseg.core.errors import SomsegError
 from somseg.metrics.indices import entropy
-from somseg.metrics.label_maps import dense_labels, overlaps
+from somseg.metrics.label_maps import overlaps, paired_maps
 
 
 @dataclass(frozen=True)
@@ -25,8 +23,6 @@ class RegionScores:
     def pooled(cls, images: Iterable["RegionScores"]) -> "RegionScores":
         """The scores of a set, from those of its single images."""
         rows = np.array([[s.covering, s.rand_index, s.variation_of_information, s.human_pixels] for s in images])
-        if not len(rows):
-            raise SomsegError("There is nothing to score: no label map was given.")
         covering = np.average(rows[:, 0], weights=rows[:, 3])
         return cls(float(covering), float(rows[:, 1].mean()), float(rows[:, 2].mean()), int(rows[:, 3].sum()))
 
@@ -36,19 +32,21 @@ def region_scores(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> Regio
 
     Labels are scored as given: 0 is a label like any other, and none is split into connected parts.
     """
-    images = []
-    for number, (labels, humans) in enumerate(zip_longest(label_maps, human_maps), 1):
-        if labels is None or humans is None:
-            raise SomsegError(f"Image {number} has no {'label map' if labels is None else 'human maps'}.")
-        if isinstance(humans, np.ndarray) and humans.ndim == 2:
-            humans = [humans]
-        found = dense_labels(labels, f"Label map {number}")[0]
-        drawn = [dense_labels(human, f"A human map of image {number}")[0] for human in humans]
-        if {human.shape for human in drawn} != {found.shape}:
-            shapes = [human.shape for human in drawn]
-            raise SomsegError(f"Label map {number} has shape {found.shape}, but its human maps have {shapes}.")
-        images.append(scores_of_overlaps([overlaps(found, human) for human in drawn]))
-    return RegionScores.pooled(images)
+    pairs = paired_maps(label_maps, human_maps)
+    return RegionScores.pooled([scores_of_overlaps([overlaps(found, each) for each in drawn]) for found, drawn in pairs])
+
+
+def class_overlap(found: np.ndarray, drawn: np.ndarray, shared: np.ndarray) -> float:
+    """Mean intersection over union of the true classes, each paired with one found class at most."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    overlap = shared / (np.bincount(found, shared)[found] + np.bincount(drawn, shared)[drawn] - shared)
+    rows = np.unique(drawn, return_inverse=True)[1]
+    spare = np.arange(rows.max() + 1)  # Each true class may also stay unpaired.
+    where = np.concatenate([rows, spare]), np.concatenate([found, found.max() + 1 + spare])
+    costs = csr_array((np.concatenate([2 - overlap, np.full(len(spare), 2)]), where))
+    return float(2 - costs[min_weight_full_bipartite_matching(costs)].mean())
 
 
 def scores_of_overlaps(tables: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> RegionScores:

@@ -1,6 +1,7 @@
 """Small charts and sheets of titled panels, drawn with Pillow."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -33,7 +34,7 @@ def sheet(panels: Sequence[tuple[str, np.ndarray]], columns: int = 4, cell: tupl
 
 
 def chart(
-    series: Mapping[str, tuple[Sequence[float], Sequence[float]]],
+    series: Mapping[str, tuple[Any, Any]],
     x_label: str,
     lines: bool = True,
     size: tuple[int, int] = PANEL,
@@ -41,7 +42,7 @@ def chart(
     """Named series of (xs, ys) as dots, joined if `lines`, with the legend on top."""
     page = Image.new("RGB", size, "white")
     draw = ImageDraw.Draw(page)
-    left, top, right, bottom = 58, 28, size[0] - 16, size[1] - 42
+    left, top, right, bottom = 58, min(12 + 16 * len(series), size[1] // 2), size[0] - 16, size[1] - 42
     x_ticks, y_ticks = (_ticks(np.concatenate([values[axis] for values in series.values()])) for axis in (0, 1))
 
     def place(x: float, y: float) -> tuple[float, float]:
@@ -56,15 +57,14 @@ def chart(
         draw.line([place(x_ticks[0], y), place(x_ticks[-1], y)], _GRID)
         draw.text((left - 6, place(0, y)[1]), f"{y:.4g}", _INK, font(), "rm")
     draw.text(((left + right) / 2, size[1] - 4), x_label, _INK, font(), "mb")
-    legend = float(left)
-    for (name, (xs, ys)), colour in zip(series.items(), map(tuple, label_colours(len(series))[1:]), strict=True):
+    for row, (name, (xs, ys)) in enumerate(series.items()):
+        colour = tuple(label_colours(len(series))[row + 1])
         points = [place(x, y) for x, y in zip(xs, ys, strict=True) if np.isfinite(y)]
         if lines and len(points) > 1:
             draw.line(points, colour, 2)
-        for point in [*points, (legend, 10)]:
+        for point in [*points, (left, 10 + 16 * row)]:
             draw.circle(point, 3.5, colour)
-        draw.text((legend + 9, 10), name, _INK, font(), "lm")
-        legend += draw.textlength(name, font()) + 28
+        draw.text((left + 9, 10 + 16 * row), name.encode(errors="replace").decode(), _INK, font(), "lm")
     return np.array(page)
 
 

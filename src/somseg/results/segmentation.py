@@ -88,6 +88,10 @@ class Segmentation:
         labels = Labels.from_tree(self._tree, n_regions, self.steps)
         return replace(self, settings={**self.settings, "n_regions": n_regions}, _labels=labels)
 
+    def regions_at(self, strength: float) -> int:
+        """How many regions are left once every border weaker than `strength` is gone."""
+        return self._tree.regions_below(strength)
+
     def boundary_strength(self) -> np.ndarray:
         """(H, W) float32 in 0..1: the whole tree, as the height at which each border goes."""
         return self._tree.boundary_strength()

@@ -1,0 +1,1 @@
+"""Scoring methods, or other tools, on a folder of images."""

@@ -1,0 +1,89 @@
+"""Every contestant on every image."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somseg.batch.job import described
+from somseg.batch.reading import Reading
+from somseg.batch.run import Listener
+from somseg.batch.sources import find_sources
+from somseg.core.errors import SomsegError
+from somseg.core.parallel import worker_count
+from somseg.evaluation.contestants import FolderContestant, MethodContestant
+from somseg.evaluation.scores import ImageScores, summary
+from somseg.evaluation.truth import Truth
+from somseg.files.label_images import LabelFolder, stem_of
+from somseg.results.tables import Table
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Only images that every contestant answered are scored, so that the rows compare."""
+
+    scores: dict[str, list[ImageScores]]
+    failures: list[str]
+
+    def summary(self) -> Table:
+        """One row a contestant."""
+        return _table([{"method": name, "images": len(own), **summary(own)} for name, own in self.scores.items() if own])
+
+    def by_image(self) -> Table:
+        pairs = ((name, each) for name, own in self.scores.items() for each in own)
+        return _table([{"method": name, "image": each.image, **summary([each])} for name, each in pairs])
+
+
+def evaluate(
+    inputs: PathLike | Sequence[PathLike],
+    truth: PathLike | None = None,
+    methods: Sequence[str] = (),
+    labels: Sequence[PathLike] = (),
+    *,
+    zero_is_label: bool = False,
+    reading: Reading | None = None,
+    workers: int | None = None,
+    listener: Listener | None = None,
+) -> Evaluation:
+    """Score methods, and folders of other tools' label images, as `somseg evaluate` does.
+
+    A method may carry options, as in "som-k:n_classes=3". With neither methods nor labels, `merge` is scored.
+    """
+    reading, listener = reading or Reading(), listener or Listener()
+    inputs, methods, labels = (_listed(each) for each in (inputs, methods, labels))
+    contestants: list[MethodContestant | FolderContestant] = [
+        *(MethodContestant(name, worker_count(workers)) for name in methods or ["merge"] * (not labels)),
+        *(FolderContestant(Path(folder)) for folder in labels),
+    ]
+    truths = None if truth is None else LabelFolder(Path(truth))
+    found = find_sources(inputs, [reading.mask, *map(Path, filter(None, [truth, *labels]))])
+    stems = {stem_of(source.name) for source in found.sources}
+    evaluation = Evaluation({each.name: [] for each in contestants}, [message for _, message in found.failures])
+    listener.started("Images", len(found.sources))
+    for source in found.sources:
+        try:
+            image = reading.read(source)
+            known = truths and Truth.read(truths, source.name, image, stems, zero_is_label)
+            entries = [each.entry(image, source.name, stems) for each in contestants]
+            scores = [ImageScores.of(source.name, image, entry, known) for entry in entries]
+        except (SomsegError, MemoryError) as error:
+            evaluation.failures.append(described(error, source))
+        else:
+            for own, each in zip(evaluation.scores.values(), scores, strict=True):
+                own.append(each)
+        listener.advanced()
+    return evaluation
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(dict.fromkeys(given))
+
+
+def _table(rows: list[dict[str, Any]]) -> Table:
+    names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
