@@ -57,7 +57,9 @@ def chi_methods(images, humans):
     show("Chi: photos on which saliency gives", ["fewer regions", "more", "higher entropy"], [np.sum(changes, axis=1)])
     dots = {name: (range(1, len(images) + 1), found[name][0]) for name in CHI}
     write_raster(FIGURES / "chi-entropy.png", chart(dots, "photo", lines=False, size=(1000, 500)))
-    panels = [(name, somseg.segment(path, **options).overlay()) for path in sample_photos() for name, options in CHI.items()]
+    panels = [
+        (name, somseg.segment(path, **options).overlay()) for path in sample_photos() for name, options in CHI.items()
+    ]
     write_raster(FIGURES / "chi-methods.png", sheet(panels))
 
 
@@ -83,7 +85,9 @@ def chi_features(images, humans):
 def chi_starts(images):
     rows = []
     for restarts in 1, 10:
-        runs = ([somseg.segment(i, "som-ks", seed=seed, restarts=restarts).classes for seed in range(6)] for i in images)
+        runs = (
+            [somseg.segment(i, "som-ks", seed=seed, restarts=restarts).classes for seed in range(6)] for i in images
+        )
         kept = np.array([min(agreement(first, other) for other in others) for first, *others in runs])
         rows.append([restarts, int((kept >= 0.99).sum()), float(kept.min())])
     show("Chi: SOM-KS over six seeds", ["restarts", "photos keeping 99% of their pixels", "worst photo"], rows)
@@ -92,7 +96,9 @@ def chi_starts(images):
 def lo_pei(sets):
     variants = {"default": {}, "window 15": {"window": 15}, "32 colours": {"n_colours": 32}}
     variants |= {"4 classes": {"n_classes": 4}, "8 classes": {"n_classes": 8}}
-    variants |= {f"{d}{'' if n else ', raw'}": {"distance": d, "normalise": n} for d in DISTANCES for n in (True, False)}
+    variants |= {
+        f"{d}{'' if n else ', raw'}": {"distance": d, "normalise": n} for d in DISTANCES for n in (True, False)
+    }
     rows = []
     for name, options in variants.items():
         row, counts = [name], []
@@ -104,7 +110,11 @@ def lo_pei(sets):
                 counts.append(result.n_regions)
             row.append(float(np.mean(overlaps)))
         rows.append([*row, round(np.mean(counts))])
-    show("Lo & Pei: mosaics, with the true number of classes unless stated", ["", "Outex IoU", "Prague IoU", "regions"], rows)
+    show(
+        "Lo & Pei: mosaics, with the true number of classes unless stated",
+        ["", "Outex IoU", "Prague IoU", "regions"],
+        rows,
+    )
     photo = somseg.read_image(sample_photos()[0])
     panels = [(name, somseg.segment(photo, "local-histogram", **o).overlay()) for name, o in variants.items()]
     write_raster(FIGURES / "lo-pei.png", sheet(panels, 5))
@@ -114,7 +124,9 @@ def lo_pei_cost(image):
     indices = image[:48, :48, 1] // 16
 
     def co_occurrence(_):
-        for window in np.lib.stride_tricks.sliding_window_view(np.pad(indices, 3, "symmetric"), (7, 7)).reshape(-1, 7, 7):
+        for window in np.lib.stride_tricks.sliding_window_view(np.pad(indices, 3, "symmetric"), (7, 7)).reshape(
+            -1, 7, 7
+        ):
             matrix = graycomatrix(window, [1], [0], 16)
             for name in "energy", "contrast", "homogeneity", "correlation":
                 graycoprops(matrix, name)

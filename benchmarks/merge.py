@@ -49,9 +49,14 @@ def scorer(folder):
     ours = [[each.covering, each.rand_index, each.variation_of_information] for each in scores]
     gaps = np.abs(ours - np.hstack(expected)).max(axis=0)
     drawn = [read_stored_boundaries(folder / "groundTruth" / path.name) for path in paths]
-    counts = np.array([[boundary_counts(boundary_map(m), own) for m in maps] for maps, own in zip(found, drawn, strict=True)])
+    counts = np.array(
+        [[boundary_counts(boundary_map(m), own) for m in maps] for maps, own in zip(found, drawn, strict=True)]
+    )
     ours = [*(BoundaryScores.of_counts(each).f for each in counts.sum(axis=0)), *best_f(counts)]
-    theirs = [*np.loadtxt(folder / "test_4/eval_bdry_thr.txt")[:, 3], *np.loadtxt(folder / "test_4/eval_bdry.txt")[[3, 6]]]
+    theirs = [
+        *np.loadtxt(folder / "test_4/eval_bdry_thr.txt")[:, 3],
+        *np.loadtxt(folder / "test_4/eval_bdry.txt")[[3, 6]],
+    ]
     gaps = [*gaps, np.abs(np.subtract(ours, theirs)).max()]
     show("Greatest gap to Berkeley's scorer", ["covering", "PRI", "VI", "boundary F"], [[f"{gap:.1e}" for gap in gaps]])
 

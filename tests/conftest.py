@@ -2,8 +2,11 @@ import os
 import shutil
 
 import pytest
+from helpers import strokes_on
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_sample_image
+
+import somseg
 
 settings.register_profile(
     "quick",
@@ -24,6 +27,11 @@ def photo():
 @pytest.fixture(scope="session")
 def flower():
     return load_sample_image("flower.jpg")[::2, ::2].copy()
+
+
+@pytest.fixture(scope="session")
+def taught(photo):
+    return somseg.fit([photo], scribbles=[strokes_on(somseg.segment(photo, n_regions=5).regions)])
 
 
 def needs(present, what):

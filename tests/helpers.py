@@ -28,6 +28,12 @@ def two_halves(height=60, width=80):
     return image
 
 
+def strokes_on(truth):
+    marks = np.zeros_like(truth)
+    marks[5::12] = truth[5::12]
+    return marks
+
+
 def assert_well_formed(result, mask=None):
     """Regions are 4-connected, in raster order, of one class each, and 0 exactly where masked."""
     regions, classes = result.regions, result.classes

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import rngs, two_halves
+from helpers import rngs, strokes_on, two_halves
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -42,12 +42,6 @@ def weave(seed):
     return (128 + 70 * waves + np.random.default_rng(seed).normal(0, 8, x.shape)).astype(np.uint8), truth
 
 
-def strokes_on(truth):
-    marks = np.zeros_like(truth)
-    marks[5::12] = truth[5::12]
-    return marks
-
-
 @pytest.fixture(scope="module")
 def fields():
     return tuple(zip(*map(field, range(4)), strict=True))
@@ -56,11 +50,6 @@ def fields():
 @pytest.fixture(scope="module")
 def unaided(fields):
     return somseg.fit(fields[0])
-
-
-@pytest.fixture(scope="module")
-def taught(photo):
-    return somseg.fit([photo], scribbles=[strokes_on(somseg.segment(photo, n_regions=5).regions)])
 
 
 def test_unaided_finds_a_small_class_and_numbers_from_dark_to_light(unaided):

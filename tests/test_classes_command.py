@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import load, save, somseg_command
-from test_classes import field, strokes_on
+from helpers import load, save, somseg_command, strokes_on
+from test_classes import field
 
 import somseg
 from somseg.files.scribbles import read_marks

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.api.images import as_image, is_one_image
+from somseg.api.images import as_image, as_scene, is_one_image
 from somseg.api.model import Model
 from somseg.classes.classifier import Classifier
 from somseg.classes.levels import SIGMAS
@@ -18,8 +18,8 @@ from somseg.classes.strokes import Strokes
 from somseg.classes.taught import Teacher
 from somseg.classes.unaided import find_classes
 from somseg.core.errors import OptionError, SomsegError, check_flag, check_number, check_whole
+from somseg.core.image import Image
 from somseg.core.parallel import using_workers
-from somseg.results.classification import Classification
 
 _CACHED_PIXELS = 6_000_000  # Kept features take about 130 bytes a pixel.
 _MISSING = object()
@@ -56,14 +56,14 @@ def fit(
     sample, marked = Sample(), []
     with using_workers(workers):
         for source, marks in _paired(images, scribbles):
-            image = as_image(source)
+            image = as_scene(source)
             sample.add(image)
             if marks is not None and len((strokes := Strokes.of(marks, image)).marks):
                 marked.append((source, strokes))  # A path is read again later, rather than held.
         survey = Survey.of(sample.patches(), even_brightness, seed)
         if scribbles is None:
             return unaided_model(survey, n_classes, scale, texture, seed)
-        examples = ((Marked(as_image(source), survey), strokes) for source, strokes in marked)
+        examples = ((Marked(as_scene(source), survey), strokes) for source, strokes in marked)
         return taught_model(Teacher(survey), examples)
 
 
@@ -81,13 +81,14 @@ class Lesson:
         check_fit_options(None, None, None, even_brightness, seed, taught=True)
         sample, self._workers, room = Sample(), workers, _CACHED_PIXELS
         with using_workers(workers):
-            loaded = [as_image(source) for source, _ in _paired(images, None)]
+            self._sources = [source for source, _ in _paired(images, None)]
+            loaded = list(map(as_scene, self._sources))
             for image in loaded:
                 sample.add(image)
             survey = Survey.of(sample.patches(), even_brightness, seed)
         self._teacher, self._images = Teacher(survey), []
         for image in loaded:
-            keep = image.shape[0] * image.shape[1] <= room
+            keep = isinstance(image, Image) and image.shape[0] * image.shape[1] <= room
             room -= keep * image.shape[0] * image.shape[1]
             self._images.append(Marked(image, survey, keep))
 
@@ -101,13 +102,13 @@ class Lesson:
                 self._teacher, [(each, Strokes.of(marks, each.image)) for each, marks in pairs], accuracy
             )
 
-    def classify(self, model: Model, index: int = 0) -> Classification:
+    def classify(self, model: Model, index: int = 0) -> Any:
         """What `model.classify` gives for one of the lesson's images."""
         marked = self._images[index]
         with using_workers(self._workers):
             if model.classifier.maps is not self._teacher.survey.maps or not marked.keep:
-                return model.classify(marked.image, workers=self._workers)
-            return model.result_of(marked.image, marked.scale, *marked.classify(model.classifier.scorer))
+                return model.classify(self._sources[index], workers=self._workers)
+            return model.result_of(as_image(marked.image), marked.scale, *marked.classify(model.classifier.scorer))
 
 
 def check_fit_options(

@@ -2,10 +2,14 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from somseg.core.image import Image
+from somseg.core.scene import Scene
 from somseg.files.reading import from_pillow, read_image
+from somseg.files.scenes import HUGE_BYTES, FileScene, stored_size
+from somseg.tiled.lazy import ArrayScene
 
 
 def as_image(image: Any, mask: Any = None) -> Image:
@@ -16,6 +20,17 @@ def as_image(image: Any, mask: Any = None) -> Image:
     elif not isinstance(image, Image):
         image = Image.from_array(image)
     return image.masked(mask)
+
+
+def as_scene(image: Any) -> Scene:
+    """For looking at parts of an image, so a huge one is not loaded."""
+    if isinstance(image, str | os.PathLike) and max(stored_size(Path(image), None)) > HUGE_BYTES:
+        return FileScene.open(Path(image))
+    return ArrayScene(image) if is_lazy(image) else as_image(image)
+
+
+def is_lazy(image: Any) -> bool:
+    return type(image).__module__.partition(".")[0] in ("dask", "zarr")
 
 
 def is_one_image(given: Any) -> bool:

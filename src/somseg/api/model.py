@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from somseg.api.images import as_image
-from somseg.classes.classifier import UNUSUAL_SHARE, Classifier
+from somseg.api.images import as_image, is_lazy
+from somseg.classes.classifier import Classifier
 from somseg.classes.values import Profile
 from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
@@ -24,6 +25,9 @@ from somseg.results.colours import hex_code, label_colours
 from somseg.results.labels import Labels
 from somseg.results.legend import Legend
 from somseg.results.steps import Steps
+from somseg.tiled.labellers import ByModel
+from somseg.tiled.lazy import ArrayScene, LazyResult
+from somseg.tiled.plan import Plan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,8 +87,9 @@ class Model:
         mask: Any = None,
         min_area: float = 0,
         origin: tuple[int, int] = (0, 0),
+        tile: int | None = None,
         workers: int | None = None,
-    ) -> Classification:
+    ) -> Any:
         """Give each pixel its class.
 
         Parameters
@@ -93,17 +98,29 @@ class Model:
         mask : (H, W) array, True where a pixel counts
         min_area : regions of fewer pixels are absorbed by a neighbour
         origin : for a crop, the row and column at which it starts in the whole image
+        tile : for a Dask or Zarr array, the side of the result's chunks
         workers : threads; all cores by default
+
+        Returns a `Classification` or, for a Dask or Zarr array, a `LazyResult`.
         """
         check_number("min_area", min_area, 0, np.inf)
         for each in origin:
             check_whole("Each part of origin", each, 0)
+        if is_lazy(image):
+            return self._lazily(ArrayScene(image, mask), min_area, tile)
         with using_workers(workers):
             image = as_image(image, mask)
             scale = self.classifier.values.scale_for(Profile.of(image))
             top, left = (each % self.grid for each in origin)
             classes, leads = self.classifier.classify(image.padded(top, left), scale)
             return self.result_of(image, scale, classes[top:, left:], leads[top:, left:], min_area)
+
+    def _lazily(self, scene: ArrayScene, min_area: float, tile: int | None) -> LazyResult:
+        values, profile = self.classifier.values, Profile.of(scene.blank())
+        if profile.storage != values.storage or values.brightness is not None:  # Only then do its values matter.
+            profile = Profile.of(scene)
+        labeller = ByModel(self.classifier, values.scale_for(profile))
+        return LazyResult(scene, Plan(labeller, scene.shape, scene.tile_side(tile), min_area, "shared"))
 
     def result_of(
         self, image: Image, scale: ValueScale, classes: np.ndarray, leads: np.ndarray, min_area: float = 0
@@ -112,11 +129,7 @@ class Model:
         regions, region_classes = regions_and_classes(np.ascontiguousarray(classes), min_area)
         labels = Labels(regions, len(region_classes) - 1, Steps(), region_classes, legend=self.legend)
         settings = {"method": "classify", **self.settings, "min_area": min_area}
-
-        def unusual() -> bool:
-            return self.classifier.strange_share(image, scale) > UNUSUAL_SHARE
-
-        return Classification(image, settings, None, labels, leads, unusual)
+        return Classification(image, settings, None, labels, leads, partial(self.classifier.is_unusual, image, scale))
 
     def rename(self, names: Mapping[int | str, str]) -> "Model":
         """Keys are class numbers or present names."""

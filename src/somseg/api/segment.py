@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.api.images import as_image
+from somseg.api.images import as_image, is_lazy
 from somseg.core.errors import check_whole
 from somseg.core.parallel import using_workers
 from somseg.core.picture import Picture
@@ -13,6 +13,8 @@ from somseg.features.saliency import saliency_map
 from somseg.methods.foreground import salient_object
 from somseg.methods.registry import METHODS, checked_options
 from somseg.results.segmentation import Segmentation
+from somseg.tiled.lazy import ArrayScene, LazyResult, one_by_one
+from somseg.tiled.plan import Plan
 
 DEFAULT_METHOD = "merge"
 
@@ -24,8 +26,9 @@ def segment(
     mask: Any = None,
     seed: int = 0,
     workers: int | None = None,
+    tile: int | None = None,
     **options: Any,
-) -> Segmentation:
+) -> Any:
     """Divide an image into regions.
 
     Parameters
@@ -40,12 +43,21 @@ def segment(
     seed : int
     workers : int, optional
         Threads; all cores by default. The result does not depend on it.
+    tile : int, optional
+        For a Dask or Zarr array, the side of the result's chunks.
     **options
         The method's own, listed in docs/methods.md.
+
+    Returns
+    -------
+    A `Segmentation`. For a Dask or Zarr array, the method is fitted now and a `LazyResult` is returned.
     """
     checked = checked_options(method, options)
     check_whole("seed", seed, 0)
     with using_workers(workers):
+        if is_lazy(image):
+            scene = ArrayScene(image, mask)
+            return LazyResult(scene, Plan.of_method(scene, scene.tile_side(tile), method, checked, seed, one_by_one))
         source = as_image(image, mask)
         picture = Picture.of(source)
         labels = METHODS[method].run(picture, checked, seed)

@@ -9,10 +9,11 @@ from somseg.api.model import Model
 from somseg.api.segment import DEFAULT_METHOD
 from somseg.batch.classify import ClassifyTask
 from somseg.batch.reading import Reading
-from somseg.batch.run import Outcome, run_task
+from somseg.batch.run import Means, Outcome, run_task
 from somseg.batch.sources import find_sources
 from somseg.batch.tasks import SegmentTask, Task
 from somseg.core.errors import OptionError
+from somseg.core.progress import Listener
 
 PathLike = str | os.PathLike[str]
 
@@ -24,8 +25,11 @@ def segment_files(
     *,
     exports: Sequence[str] = (),
     explain: bool = False,
+    min_real_area: float | None = None,
     seed: int = 0,
     workers: int | None = None,
+    tile: int | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Outcome:
     """Do what `somseg segment` does. Failed inputs are listed in the outcome, not raised.
@@ -33,7 +37,13 @@ def segment_files(
     `options` are the method's, and those of `read_image`; `mask` is a file or a folder.
     """
     reading = _reading(options)
-    return _run(SegmentTask(method, options, seed, _names(exports), explain), inputs, output, reading, workers)
+    return _run(
+        SegmentTask(method, options, seed, _names(exports), explain, min_real_area),
+        inputs,
+        output,
+        reading,
+        Means(workers, tile, scheduler),
+    )
 
 
 def classify_files(
@@ -45,13 +55,15 @@ def classify_files(
     min_area: float = 0,
     min_real_area: float | None = None,
     workers: int | None = None,
+    tile: int | None = None,
+    scheduler: str | None = None,
     **reading: Any,
 ) -> Outcome:
     """Do what `somseg classify --model` does. `reading` takes the options of `read_image`."""
     task, how = ClassifyTask(model, _names(exports), min_area, min_real_area), _reading(reading)
     if reading:
         raise OptionError(f"classify_files has no option {next(iter(reading))!r}.")
-    return _run(task, inputs, output, how, workers)
+    return _run(task, inputs, output, how, Means(workers, tile, scheduler))
 
 
 def _reading(options: dict[str, Any]) -> Reading:
@@ -65,7 +77,7 @@ def _names(exports: Sequence[str]) -> tuple[str, ...]:
 
 
 def _run(
-    task: Task, inputs: PathLike | Sequence[PathLike], output: PathLike, reading: Reading, workers: int | None
+    task: Task, inputs: PathLike | Sequence[PathLike], output: PathLike, reading: Reading, means: Means
 ) -> Outcome:
     found = find_sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
-    return run_task(task, found, Path(output), reading, workers)
+    return run_task(task, found, Path(output), reading, means, Listener())

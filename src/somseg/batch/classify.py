@@ -2,22 +2,27 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import cv2
 import numpy as np
 
 from somseg.api.model import Model
+from somseg.batch.huge import Tiling
 from somseg.batch.outputs import JPEG_SIDE, PREVIEWS, RESULT_FOLDERS, Outputs
-from somseg.batch.tasks import Task
-from somseg.core.errors import SomsegError, check_choice, check_number
-from somseg.core.ground import ground_pixel_size
+from somseg.batch.tasks import Task, real_area_in_pixels
+from somseg.classes.values import Profile
+from somseg.core.errors import check_choice, check_number
 from somseg.core.image import Image
+from somseg.core.rendering import Rendering
+from somseg.core.scene import Scene
 from somseg.files.exports import EXPORTS
 from somseg.files.label_writing import write_raster
 from somseg.files.model_file import model_arrays
 from somseg.results.patches import patch_places, patch_sheet
+from somseg.tiled.labellers import ByModel, sample_image
+from somseg.tiled.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -57,23 +62,35 @@ class ClassifyTask(Task):
         levels = cv2.convertScaleAbs(result.confidence, alpha=255)
         write_raster(outputs.new("confidence", ".tif" if image.place else ".png"), levels, image.place)
         confidence = float(result.confidence.sum(dtype=float) / image.valid.sum())
-        self.add_samples(outputs, result.picture(), result.classes, confidence, result.unusual)
+        picture = result.picture()
+        sheet = patch_sheet(
+            image.shape, lambda *box: picture[box], places := patch_places(result.classes, result.legend.numbers)
+        )
+        _add_samples(outputs, sheet, places, confidence, result.unusual)
 
-    def pixels_to_keep(self, image: Image) -> float:
-        if self.min_real_area is None:
-            return self.min_area
-        size = (image.place and ground_pixel_size(image.place, image.shape)) or image.pixel_size
-        if not size:
-            raise SomsegError(f"{image.name} has no known pixel size. Give --pixel-size, or --min-area in pixels.")
-        return max(self.min_area, self.min_real_area / (size[0] * size[1]))
+    def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
+        scene, store, classifier, legend = tiling.scene, tiling.store, self.model.classifier, self.model.legend
+        scale, rendering = classifier.values.scale_for(Profile.of(scene)), Rendering.of(sample_image(scene, 16))
+        plan = Plan(
+            ByModel(classifier, scale), scene.shape, tiling.side, self.pixels_to_keep(scene), "shared", rendering
+        )
+        tiling.run(plan, legend, outputs, self.settings, self.exports)
+        tiling.pyramid(partial(store.read, "confidence"), 255).write_tiff(
+            outputs.new("confidence", ".tif"), tiling.engine.map
+        )
+        totals = [store.facts(index, "confidence_sum", "areas") for index in range(len(plan.tiles))]
+        confidence = sum(each or 0 for each, _ in totals) / sum(areas[1:].sum() for _, areas in totals)
+        places = patch_places(tiling.overview("classes"), legend.numbers)
+        sheet = patch_sheet(scene.shape, lambda *box: rendering.rgb(scene.window(*box)), places)
+        _add_samples(outputs, sheet, places, float(confidence), classifier.is_unusual(scene, scale))
 
-    def add_samples(
-        self, outputs: Outputs, picture: np.ndarray, classes: np.ndarray, confidence: float, unusual: bool
-    ) -> None:
-        places = patch_places(classes, sorted(self.model.names))
-        sheet = outputs.add_jpeg(f"{PREVIEWS}/patches", patch_sheet(picture, places), JPEG_SIDE)
-        outputs.summary |= {"patches": sheet, "patch_counts": [len(each) for each in places]}
-        outputs.summary |= {"confidence": round(confidence, 3), "unusual": unusual}
+    def pixels_to_keep(self, scene: Scene) -> float:
+        return max(self.min_area, real_area_in_pixels(self.min_real_area, scene) if self.min_real_area else 0)
+
+
+def _add_samples(outputs: Outputs, sheet: np.ndarray, places: list[Any], confidence: float, unusual: bool) -> None:
+    outputs.summary["patches"] = outputs.add_jpeg(f"{PREVIEWS}/patches", sheet, JPEG_SIDE)
+    outputs.summary |= {"patch_counts": list(map(len, places)), "confidence": round(confidence, 3), "unusual": unusual}
 
 
 def check_classify_options(exports: tuple[str, ...], min_area: float, min_real_area: float | None) -> None:

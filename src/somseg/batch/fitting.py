@@ -15,7 +15,6 @@ from somseg.batch.job import described
 from somseg.batch.pool import run_jobs
 from somseg.batch.reading import Reading
 from somseg.batch.records import key_of
-from somseg.batch.run import Listener
 from somseg.batch.sources import Found, Source
 from somseg.classes.marked import Marked
 from somseg.classes.points import Survey
@@ -24,8 +23,9 @@ from somseg.classes.strokes import Strokes
 from somseg.classes.taught import Teacher
 from somseg.classes.values import Profile
 from somseg.core.errors import OptionError, SomsegError
-from somseg.core.image import Image
 from somseg.core.parallel import using_workers, worker_count
+from somseg.core.progress import Listener
+from somseg.core.scene import Scene
 from somseg.core.version import __version__
 from somseg.files.atomic import replacing, write_bytes
 from somseg.files.label_images import LabelFolder, stem_of
@@ -105,9 +105,9 @@ def _files(reading: Reading, source: Source) -> list[Path]:
 
 
 def _sampled(found: Found, reading: Reading, workers: int, listener: Listener) -> tuple[Sample, list[str]]:
-    def read(source: Source) -> tuple[Image, Profile] | str:
+    def read(source: Source) -> tuple[Scene, Profile] | str:
         try:
-            image = reading.read(source)
+            image = reading.image_or_scene(source)
             return image, Profile.of(image)
         except (SomsegError, MemoryError) as error:
             return described(error, source)
@@ -132,7 +132,7 @@ class _Kinds:
     def __init__(self) -> None:
         self.kinds: list[tuple[Sample, list[Profile]]] = []
 
-    def add(self, image: Image, profile: Profile) -> None:
+    def add(self, image: Scene, profile: Profile) -> None:
         kind = next((kind for kind in self.kinds if not kind[0].objection(profile)), None)
         if kind is None and len(self.kinds) < MOST_KINDS:
             self.kinds.append(kind := (Sample(), []))
@@ -152,14 +152,14 @@ class _Kinds:
 def _taught(survey: Survey, files: dict[Source, list[Path]], reading: Reading) -> Model:
     marks = {}
     for source, paths in files.items():
-        shape = reading.read(source).shape
+        shape = reading.image_or_scene(source).shape
         marks[source] = [read_marks(path, shape) for path in paths]
     everything = [each for own in marks.values() for each in own]
     numbers = class_numbers(everything)
 
     def examples() -> Iterator[tuple[Marked, Strokes]]:
         for source, own in marks.items():
-            image = reading.read(source)
+            image = reading.image_or_scene(source)
             yield Marked(image, survey), _strokes(own, numbers, image)
 
     model = taught_model(Teacher(survey), examples())
@@ -168,8 +168,7 @@ def _taught(survey: Survey, files: dict[Source, list[Path]], reading: Reading) -
     return model.recolour({kept[key]: c for each in everything for key, c in each.colours.items() if key in kept})
 
 
-def _strokes(files: list[Marks], numbers: dict[Key, int], image: Image) -> Strokes:
+def _strokes(files: list[Marks], numbers: dict[Key, int], image: Scene) -> Strokes:
     parts = [np.vstack([at, np.full(at.shape[1], numbers[key])]) for each in files for key, at in each.places.items()]
     y, x, marks = np.hstack([np.empty((3, 0), int), *parts])
-    valid = slice(None) if image.mask is None else image.mask[y, x]
-    return Strokes.at(y[valid], x[valid], marks[valid])
+    return Strokes.at(y, x, marks, image)

@@ -1,13 +1,12 @@
 """The output folder, and which things in it are somseg's to replace."""
 
 import os
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from somseg.core.errors import OptionError
-from somseg.files.atomic import PARTIAL_PREFIX
+from somseg.files.atomic import PARTIAL_PREFIX, remove
 
 STATE = ".somseg"
 
@@ -48,10 +47,3 @@ class OutputFolder:
             leftovers += (self.path / name).rglob(f"{PARTIAL_PREFIX}*")
         for path in leftovers:
             remove(path)
-
-
-def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

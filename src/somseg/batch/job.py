@@ -1,10 +1,12 @@
 """One image, from its file to its record."""
 
 import errno
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from somseg.batch.folder import owned_names, remove
+from somseg.batch.folder import STATE, owned_names
+from somseg.batch.huge import Tiling
 from somseg.batch.outputs import PREVIEWS, Outputs
 from somseg.batch.reading import Reading
 from somseg.batch.records import Records
@@ -12,12 +14,17 @@ from somseg.batch.sources import Source
 from somseg.batch.tasks import Task
 from somseg.core.errors import SomsegError
 from somseg.core.parallel import using_workers
+from somseg.files.atomic import remove
+from somseg.files.scenes import release
+from somseg.tiled.engine import ClusterError, Engine
+from somseg.tiled.plan import default_side
 
 # Everything that each kind of task may have written for an image: folders, with their suffixes.
 _RASTERS = (".png", ".tif")
 _WRITTEN: dict[str, dict[str, tuple[str, ...]]] = {
     "results": {
-        **dict.fromkeys(("labels", "means", "explain", "boundaries", "confidence"), _RASTERS),
+        "labels": (*_RASTERS, ".zarr"),
+        **dict.fromkeys(("means", "explain", "boundaries", "confidence"), _RASTERS),
         **dict.fromkeys(("overlays", f"{PREVIEWS}/images", f"{PREVIEWS}/overlays", f"{PREVIEWS}/patches"), (".jpg",)),
         "geojson": (".geojson",),
         "coco": (".json",),
@@ -26,6 +33,7 @@ _WRITTEN: dict[str, dict[str, tuple[str, ...]]] = {
     "foreground": dict.fromkeys(("foreground", "cutouts"), _RASTERS),
 }
 FULL_DISK = {errno.ENOSPC, errno.EDQUOT}
+Job = tuple[Source, str]  # With the key that its record is to have.
 
 
 @dataclass(frozen=True)
@@ -39,17 +47,41 @@ class Worker:
     def records(self) -> Records:
         return Records(self.output, self.task.kind)
 
-    def __call__(self, job: tuple[Source, str]) -> str | None:
-        """Do a source, and record it under a key. Returns what went wrong; only a full disk raises."""
+    def __call__(self, job: Job) -> str | None:
+        """Do an image in memory. Returns what went wrong; only a full disk or a lost cluster raises."""
+        return self._recorded(job, lambda outputs: self.task.run(self.reading.read(job[0]), outputs, self.threads))
+
+    def tiled(self, job: Job, side: int | None, engine: Engine) -> str | None:
+        """The same, tile by tile. Finished tiles are kept until the image is done."""
+        source, key = job
+        tiles = self.output / STATE / "tiles" / self.records.path(source.stem).stem
+
+        def run(outputs: Outputs) -> None:
+            scene = self.reading.scene(source)
+            chosen = side or default_side(scene.pixel_bytes)
+            folder = tiles / f"{key[:32]}-{chosen}"
+            for stale in set(tiles.glob("*")) - {folder}:
+                remove(stale)
+            self.task.run_tiled(Tiling(scene, chosen, engine, folder), outputs)
+
+        try:
+            problem = self._recorded(job, run)
+        finally:
+            release()
+        if not problem:
+            remove(tiles)
+        return problem
+
+    def _recorded(self, job: Job, run: Callable[[Outputs], None]) -> str | None:
         source, key = job
         try:
             self.forget(source.stem)
-            outputs = Outputs(self.output, source.stem, source.path.suffix)
+            outputs = Outputs(self.output, source)
             with using_workers(self.threads):
-                self.task.run(self.reading.read(source), outputs, self.threads)
+                run(outputs)
             self.records.write(source, key, outputs.files, outputs.tables, outputs.summary)
         except Exception as error:  # One image must not cost the others.
-            if isinstance(error, OSError) and error.errno in FULL_DISK:
+            if isinstance(error, ClusterError) or (isinstance(error, OSError) and error.errno in FULL_DISK):
                 raise
             return described(error, source)
         return None
@@ -60,7 +92,7 @@ class Worker:
         owned = owned_names(self.output)
         for folder, suffixes in _WRITTEN[self.task.kind].items():
             for suffix in suffixes if folder.split("/")[0] in owned else ():
-                (self.output / folder / f"{stem}{suffix}").unlink(missing_ok=True)
+                remove(self.output / folder / f"{stem}{suffix}")
         if "masks" in owned and self.task.kind == "results":
             for path in (self.output / "masks" / stem).glob("[0-9]*.*"):
                 if path.is_file():

@@ -9,8 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from somseg.batch.sources import Source
 from somseg.core.version import __version__
 from somseg.files.atomic import write_bytes
+from somseg.files.csv_text import CsvParts
 from somseg.files.exports import RegionSet, write_export
 from somseg.files.label_writing import label_suffix, write_labels, write_raster
 from somseg.results.colours import hex_code
@@ -31,14 +33,13 @@ class Outputs:
     """Writes one image's files, and keeps the list of them."""
 
     folder: Path
-    stem: str
-    source_suffix: str
+    source: Source
     files: list[Path] = field(default_factory=list)
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: dict[str, Table | CsvParts] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
 
     def new(self, subfolder: str, suffix: str) -> Path:
-        self.files.append(self.folder / subfolder / f"{self.stem}{suffix}")
+        self.files.append(self.folder / subfolder / f"{self.source.stem}{suffix}")
         return self.files[-1]
 
     def add_jpeg(self, subfolder: str, rgb: np.ndarray, longest_side: int) -> str:
@@ -52,7 +53,7 @@ class Outputs:
         image, legend = result.image, result.legend
         labels, colours = (result.classes, legend.colours) if legend.shared else (result.regions, None)
         greatest = len(legend.colours) - 1 if legend.shared else result.n_regions
-        path = self.new("labels", label_suffix(self.source_suffix, greatest, image.place))
+        path = self.new("labels", label_suffix(self.source.path.suffix, greatest, image.place))
         write_labels(path, labels, colours, image.place, image.pixel_size, description(result.settings))
         means = self.new("means", ".tif" if image.place else ".png")
         if result.n_regions < 256 and not image.place:
@@ -70,17 +71,20 @@ class Outputs:
         if max(overlay.shape) > 2 * PREVIEW_SIDE:
             self.summary["overlay"] = self.add_jpeg(f"{PREVIEWS}/overlays", overlay, PREVIEW_SIDE)
 
-    def add_tables(self, regions: Table, classes: Table, legend: Legend, shape: tuple[int, int]) -> None:
+    def add_tables(self, regions: Table | CsvParts, classes: Table, legend: Legend, shape: tuple[int, int]) -> None:
         self.tables = {"regions.csv": regions, "classes.csv": classes}
         numbers, shares = classes["class"], classes["area_share"]
         shown = np.arange(len(numbers)) if legend.shared else np.sort(np.argsort(-shares, kind="stable")[:LEGEND_ROWS])
         rows = [[int(numbers[i]), hex_code(legend.colours[numbers[i]]), round(float(shares[i]), 5)] for i in shown]
-        counts = {"regions": len(regions["region"]), "classes": len(numbers)}
+        counts = {
+            "regions": regions.rows if isinstance(regions, CsvParts) else len(regions["region"]),
+            "classes": len(numbers),
+        }
         self.summary |= {"size": shape[::-1], **counts, "legend": rows}
 
     def add_exports(self, regions: RegionSet, exports: Sequence[str]) -> None:
         for kind in exports:
-            self.files += write_export(kind, regions, self.folder, self.stem)
+            self.files += write_export(kind, regions, self.folder, self.source.stem)
 
 
 def description(settings: Mapping[str, Any], indent: int | None = None) -> str:

@@ -1,12 +1,15 @@
 """How a command reads each of its images."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from somseg.batch.sources import Source
 from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
 from somseg.core.image import Image
-from somseg.files.reading import IMAGE_SUFFIXES, read_image, sidecars
+from somseg.core.scene import Scene
+from somseg.files.reading import IMAGE_SUFFIXES, MAX_BYTES, MAX_PIXELS, read_image, sidecars
+from somseg.files.scenes import HUGE_BYTES, HUGE_PIXELS, FileScene, stored_size
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,24 @@ class Reading:
             check_number("pixel_size", self.pixel_size, 1e-9, 1e12)
         if self.mask is not None and not self.mask.exists():
             raise OptionError(f"The mask {self.mask} does not exist.")
+        object.__setattr__(self, "mask", self.mask and self.mask.absolute())  # A cluster's workers start elsewhere.
 
     def read(self, source: Source) -> Image:
         mask = self.mask_for(source)
         return read_image(source.path, bands=self.bands, plane=self.plane, pixel_size=self.pixel_size, mask=mask)
+
+    def scene(self, source: Source) -> FileScene:
+        return FileScene.open(source.path, self.bands, self.plane, self.pixel_size, self.mask_for(source))
+
+    def is_huge(self, source: Source) -> bool:
+        """Whether it is better read in windows. Without Dask, whatever fits in memory is read whole."""
+        pixels, size = stored_size(source.path, self.plane)
+        if find_spec("dask") is None:
+            return pixels > MAX_PIXELS or size > MAX_BYTES
+        return pixels > HUGE_PIXELS or size > HUGE_BYTES or source.path.suffix.lower() == ".zarr"
+
+    def image_or_scene(self, source: Source) -> Scene:
+        return self.scene(source) if self.is_huge(source) else self.read(source)
 
     def files_of(self, source: Source) -> list[Path]:
         """Every file that the image depends on."""

@@ -1,21 +1,21 @@
 """What has been done for each image. A record is written last, so it vouches for the image's outputs.
 
-It is one file: a line of JSON, then the image's rows of each table as finished CSV text.
+It is one file: the image's rows of each table as finished CSV, then JSON, then where that JSON starts.
 """
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from somseg.batch.folder import STATE
 from somseg.batch.sources import Source
 from somseg.files.atomic import replacing
-from somseg.files.csv_text import csv_rows
+from somseg.files.csv_text import CsvParts, csv_rows, encoded
 from somseg.results.tables import Table
 
 
@@ -24,7 +24,7 @@ class Record:
     source: str
     key: str  # Of everything that the outputs depend on.
     files: dict[str, int]  # Sizes, by path within the output folder.
-    tables: dict[str, tuple[list[str], int]]  # Columns, and the length of the rows in bytes.
+    tables: dict[str, tuple[list[str], int, int]]  # Columns, and where the rows start and stop.
     summary: dict[str, Any]  # For the report.
 
 
@@ -42,11 +42,11 @@ class Records:
     def read(self, path: Path) -> Record | None:
         try:
             with path.open("rb") as file:
-                record = Record(**json.loads(file.readline()))
-                whole = file.tell() + sum(size for _, size in record.tables.values()) == path.stat().st_size
-        except (FileNotFoundError, ValueError, TypeError):
+                file.seek(-8, os.SEEK_END)
+                file.seek(int.from_bytes(file.read()))
+                return Record(**json.loads(file.read()[:-8]))
+        except (OSError, ValueError, TypeError):
             return None
-        return record if whole else None
 
     def is_current(self, stem: str, key: str) -> bool:
         record = self.read(self.path(stem))
@@ -63,32 +63,32 @@ class Records:
         source: Source,
         key: str,
         files: list[Path],
-        tables: Mapping[str, Table],
+        tables: Mapping[str, Table | CsvParts],
         summary: dict[str, Any],
     ) -> None:
-        sizes = self.sizes(path.relative_to(self.output).as_posix() for path in files)
-        with SpooledTemporaryFile(1 << 26) as rows, replacing(self.path(source.stem)) as partial:
-            layout = {}
+        sizes, layout = self.sizes(path.relative_to(self.output).as_posix() for path in files), {}
+        with replacing(self.path(source.stem)) as partial, partial.open("wb") as file:
             for name, table in tables.items():
-                size = sum(rows.write(encoded(text)) for text in csv_rows(table, source.name))
-                layout[name] = ["image", *table], size
-            rows.seek(0)
-            with partial.open("wb") as file:
-                file.write(json.dumps(asdict(Record(str(source.path), key, sizes, layout, summary))).encode() + b"\n")
-                shutil.copyfileobj(rows, file)
+                start = file.tell()
+                if isinstance(table, CsvParts):
+                    for path in table.paths:
+                        with path.open("rb") as part:
+                            shutil.copyfileobj(part, file)
+                        path.unlink()
+                else:
+                    file.writelines(csv_rows(table, source.name))
+                layout[name] = ["image", *(table.columns if isinstance(table, CsvParts) else table)], start, file.tell()
+            start = file.tell()
+            file.write(json.dumps(asdict(Record(str(source.path), key, sizes, layout, summary))).encode())
+            file.write(start.to_bytes(8))
 
-    def rows(self, stem: str, table: str) -> tuple[list[str], bytes]:
+    def rows(self, stem: str, start: int, stop: int) -> Iterator[bytes]:
+        """Part of a record, in whole lines."""
         with self.path(stem).open("rb") as file:
-            for name, (columns, size) in json.loads(file.readline())["tables"].items():
-                if name == table:
-                    return columns, file.read(size)
-                file.seek(size, 1)
-        return [], b""
-
-
-def encoded(text: str) -> bytes:
-    """File names need not be valid Unicode."""
-    return text.encode("utf-8", "backslashreplace")
+            file.seek(start)
+            while (left := stop - file.tell()) > 0:
+                block = file.read(min(left, 1 << 22))
+                yield block if len(block) == left else block + file.readline()
 
 
 def key_of(settings: Any, paths: Iterable[Path]) -> str:

@@ -1,29 +1,31 @@
 """A task over many files: skip what is done, do the rest, then write the tables and the report."""
 
-import csv
-import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from somseg.batch.folder import OutputFolder, remove
-from somseg.batch.job import Worker, described
+from somseg.batch.folder import OutputFolder
+from somseg.batch.job import Job, Worker, described
 from somseg.batch.outputs import description
 from somseg.batch.pool import process_pool, run_jobs
 from somseg.batch.reading import Reading
-from somseg.batch.records import Records, encoded, key_of
+from somseg.batch.records import key_of
 from somseg.batch.report import write_report
 from somseg.batch.sources import Found, Source
+from somseg.batch.tables import TABLES, write_tables
 from somseg.batch.tasks import Task
-from somseg.core.errors import SomsegError
+from somseg.core.errors import SomsegError, check_whole
+from somseg.core.extras import require
 from somseg.core.parallel import worker_count
+from somseg.core.progress import Listener
 from somseg.core.version import __version__
-from somseg.files.atomic import replacing, write_bytes
-from somseg.files.csv_text import csv_line
+from somseg.files.atomic import remove, write_bytes
+from somseg.tiled.engine import engine
 
-TABLES = ("regions.csv", "classes.csv")
 SUMMARIES = (*TABLES, "report.html", "settings.json")
 PROCESSES_FROM = 40  # Fewer images are done before more interpreters could start.
 
@@ -35,27 +37,22 @@ class Outcome:
     failures: list[tuple[str, str]]  # Each failed input's name and message.
 
 
-class Listener:
-    """Hears how a run is going. This one keeps quiet."""
+@dataclass(frozen=True)
+class Means:
+    """How work is spread. None of it changes a model's classes."""
 
-    def started(self, what: str, total: int) -> None: ...
+    workers: int | None = None
+    tile: int | None = None  # Tile every image, at this size.
+    scheduler: str | None = None
+    processes: bool = False  # They scale past Python's lock, but import the main module again.
 
-    def advanced(self) -> None: ...
+    def __post_init__(self) -> None:
+        worker_count(self.workers)
+        if self.tile is not None:
+            check_whole("tile", self.tile, 16, 16_384)
 
-    def failed(self, message: str) -> None: ...
 
-
-def run_task(
-    task: Task,
-    found: Found,
-    output: Path,
-    reading: Reading,
-    workers: int | None = None,
-    listener: Listener | None = None,
-    processes: bool = False,
-) -> Outcome:
-    """`processes` scales past Python's lock, but imports the main module again, so only the command sets it."""
-    listener, cores = listener or Listener(), worker_count(workers)
+def run_task(task: Task, found: Found, output: Path, reading: Reading, means: Means, listener: Listener) -> Outcome:
     output = Path(os.path.abspath(output))  # noqa: PTH100
     folder, summarised = OutputFolder(output), task.kind == "results"
     inputs = [source.path for source in found.sources] + task.files + list(filter(None, [reading.mask]))
@@ -67,32 +64,47 @@ def run_task(
     settings = task.settings | asdict(reading)
     worker, failures = Worker(task, reading, output), list(found.failures)
     _forget_renamed(worker, found.sources)
-    jobs = _pending(worker, found.sources, key_of([__version__, settings, task.folders], task.files), failures)
+    jobs = _pending(
+        worker, found.sources, key_of([__version__, settings, task.folders, means.tile], task.files), failures
+    )
     reused = len(found.sources) - len(jobs) - (len(failures) - len(found.failures))
     for _, message in failures:
         listener.failed(message)
 
-    listener.started("Images", len(jobs))
-    at_once = max(min(cores, len(jobs)), 1)
-    new_pool: Callable[[int], Executor] = ThreadPoolExecutor
-    if processes and len(jobs) >= PROCESSES_FROM and at_once > 1:
-        new_pool = process_pool
-    worker = Worker(task, reading, output, threads=cores // at_once)
-    for (source, _), problem in run_jobs(worker, jobs, lambda: new_pool(at_once), 2 * at_once):
+    for (source, _), problem in _results(worker, jobs, means, listener):
         if isinstance(problem, BrokenExecutor):
             problem = f"{source.path}: the process reading it crashed or ran out of memory."
         if problem:
             worker.forget(source.stem)
             failures.append((source.name, problem))
             listener.failed(problem)
-        listener.advanced()
 
     done = [source for source in found.sources if worker.records.path(source.stem).exists()]
     if summarised:
-        _write_tables(worker.records, done)
+        write_tables(worker.records, done)
         write_bytes(output / "settings.json", description(settings, indent=2).encode())
         write_report(worker.records, done, sorted(failures), settings, task.overview())
     return Outcome(len(done), reused, sorted(failures))
+
+
+def _results(worker: Worker, jobs: list[Job], means: Means, listener: Listener) -> Iterator[tuple[Job, Any]]:
+    """Ordinary images side by side, then each huge one with all the cores to itself."""
+    tiled = [job for job in jobs if worker.task.tiles and (means.tile or worker.reading.is_huge(job[0]))]
+    whole, cores = sorted(set(jobs) - set(tiled), key=lambda job: job[0].name), worker_count(means.workers)
+    with engine(means.scheduler, cores, listener) as running:
+        at_once = max(min(running.threads, len(whole)), 1)
+        new_pool: Callable[[], Executor] = running.executor
+        if not means.scheduler:
+            in_processes = means.processes and len(whole) >= PROCESSES_FROM and at_once > 1
+            new_pool = partial(process_pool if in_processes else ThreadPoolExecutor, at_once)
+            worker = replace(worker, threads=cores // at_once)
+        listener.started("Images", len(whole))
+        for result in run_jobs(worker, whole, new_pool, 2 * at_once):
+            listener.advanced()
+            yield result
+        for job in tiled:
+            require("dask", "dask", f"{job[0].path} is to be worked on tile by tile")
+            yield job, replace(worker, threads=cores).tiled(job, means.tile, running)
 
 
 def _pending(
@@ -120,21 +132,3 @@ def _forget_renamed(worker: Worker, sources: Sequence[Source]) -> None:
             for name in record.files:
                 remove(worker.output / name)
             path.unlink()
-
-
-def _write_tables(records: Records, sources: Sequence[Source]) -> None:
-    """Images may differ in bands and units, so a table has every column that any image has."""
-    headers = {name: {"image": None} for name in TABLES}
-    for source in sources:
-        if record := records.read(records.path(source.stem)):
-            for name, (columns, _) in record.tables.items():
-                headers[name] |= dict.fromkeys(columns)
-    for name, header in headers.items():
-        with replacing(records.output / name) as partial, partial.open("wb") as file:
-            file.write(encoded(csv_line(header)))
-            for source in sources:
-                columns, rows = records.rows(source.stem, name)
-                if columns != list(header):
-                    reader = csv.DictReader(io.StringIO(rows.decode(), newline=""), columns)
-                    rows = "".join(csv_line(row.get(column, "") for column in header) for row in reader).encode()
-                file.write(rows)

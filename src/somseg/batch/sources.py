@@ -34,7 +34,7 @@ def find_sources(inputs: Sequence[str | os.PathLike[str]], leave_out: Sequence[P
     found, named = Found(), dict[Path, str]()
     skipped = {path.resolve() for path in leave_out if path}
     for given in map(Path, inputs):
-        if not given.is_dir():
+        if not given.is_dir() or given.suffix.lower() == ".zarr":
             named.setdefault(Path(os.path.abspath(given)), given.name)  # noqa: PTH100  Links keep their own names.
             continue
         paths = list(_walk(given, skipped, set(), found))
@@ -59,7 +59,7 @@ def _walk(folder: Path, skipped: set[Path], above: set[Path], found: Found) -> I
     for path in entries:
         if path.name.startswith(".") or path.name in _LITTER | outputs or real / path.name in skipped:
             continue
-        if path.suffix.lower() in IMAGE_SUFFIXES and (path.suffix == ".zarr" or not path.is_dir()):
+        if path.suffix.lower() in IMAGE_SUFFIXES and (path.suffix.lower() == ".zarr" or not path.is_dir()):
             yield path
         elif path.is_dir():
             yield from _walk(path, skipped, above | {real}, found)

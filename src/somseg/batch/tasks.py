@@ -9,18 +9,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 from somseg.api import segment as api
+from somseg.batch.huge import Tiling
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
-from somseg.core.errors import check_choice, check_whole
+from somseg.core.errors import SomsegError, check_choice, check_whole
+from somseg.core.ground import ground_pixel_size
 from somseg.core.image import Image
 from somseg.core.picture import Picture
+from somseg.core.scene import Scene
 from somseg.files.exports import EXPORTS
 from somseg.files.label_writing import write_raster
 from somseg.merging.weights import MergeWeights
 from somseg.methods.registry import checked_options
+from somseg.tiled.plan import Plan
 
 
 class Task(ABC):
     kind: ClassVar[str] = "results"  # Tasks of one kind replace each other's outputs.
+    tiles: ClassVar[bool] = True  # Whether it has `run_tiled`.
 
     @property
     @abstractmethod
@@ -32,6 +37,9 @@ class Task(ABC):
 
     @abstractmethod
     def run(self, image: Image, outputs: Outputs, workers: int) -> None: ...
+
+    def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
+        raise NotImplementedError
 
     @property
     def files(self) -> list[Path]:
@@ -50,9 +58,10 @@ class SegmentTask(Task):
     seed: int = 0
     exports: tuple[str, ...] = ()
     explain: bool = False
+    min_real_area: float | None = None
 
     def __post_init__(self) -> None:
-        checked_options(self.method, self.options)
+        checked_options(self.method, self._options_for(None))
         check_whole("seed", self.seed, 0)
         for kind in self.exports:
             check_choice("export", kind, EXPORTS)
@@ -66,14 +75,19 @@ class SegmentTask(Task):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"method": self.method, "seed": self.seed, **asdict(checked_options(self.method, self.options))}
+        return {
+            "method": self.method,
+            "seed": self.seed,
+            **asdict(checked_options(self.method, self.options)),
+            "min_real_area": self.min_real_area,
+        }
 
     @property
     def files(self) -> list[Path]:
         return [Path(self.options["weights"])] if self.options.get("weights") else []
 
     def run(self, image: Image, outputs: Outputs, workers: int) -> None:
-        result = api.segment(image, self.method, seed=self.seed, workers=workers, **self.options)
+        result = api.segment(image, self.method, seed=self.seed, workers=workers, **self._options_for(image))
         outputs.add_result(result, self.exports)
         if self.explain:
             write_raster(outputs.new("explain", ".png"), result.explain(), None)
@@ -81,10 +95,22 @@ class SegmentTask(Task):
             strength = (result.boundary_strength() * 255).round().astype(np.uint8)
             write_raster(outputs.new("boundaries", _suffix(image)), strength, image.place)
 
+    def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
+        scene, options = tiling.scene, checked_options(self.method, self._options_for(tiling.scene))
+        plan = Plan.of_method(scene, tiling.side, self.method, options, self.seed, tiling.engine.map)
+        tiling.run(plan, None, outputs, self.settings, self.exports)
+
+    def _options_for(self, scene: Scene | None) -> dict[str, Any]:
+        if self.min_real_area is None:
+            return dict(self.options)
+        pixels = self.min_real_area if scene is None else real_area_in_pixels(self.min_real_area, scene)
+        return {**self.options, "min_area": max(pixels, self.options.get("min_area", 0))}
+
 
 @dataclass(frozen=True)
 class ForegroundTask(Task):
     kind: ClassVar[str] = "foreground"
+    tiles: ClassVar[bool] = False
 
     @property
     def folders(self) -> list[str]:
@@ -101,6 +127,15 @@ class ForegroundTask(Task):
         # The background is cleared, not just hidden: a cut-out that is passed on must not carry it.
         cutout = np.dstack([Picture.of(image).rgb * found[:, :, None], alpha])
         write_raster(outputs.new("cutouts", _suffix(image)), cutout, image.place)
+
+
+def real_area_in_pixels(area: float, scene: Scene) -> float:
+    """From square metres for a map, and otherwise from square micrometres."""
+    size = scene.place and ground_pixel_size(scene.place, scene.shape)
+    size = size or scene.window(slice(0, 1), slice(0, 1)).pixel_size
+    if not size:
+        raise SomsegError(f"{scene.name} has no known pixel size. Give --pixel-size, or --min-area in pixels.")
+    return area / (size[0] * size[1])
 
 
 def _suffix(image: Image) -> str:

@@ -11,6 +11,7 @@ from somseg.classes.values import Values
 from somseg.core.image import Image
 from somseg.core.parallel import current_workers, spread
 from somseg.core.scale import ValueScale
+from somseg.core.scene import Scene, sample_windows
 from somseg.core.tiles import Tile, tiles_of
 
 _TILE_VALUES = 3 * 2048**2  # Pixels times bands; this bounds the memory that one thread takes.
@@ -48,10 +49,8 @@ class Classifier:
         spread(classify_tile, tiles_of(image.shape, side, self.radius, self.grid, even=True), classes.size)
         return classes, leads
 
-    def strange_share(self, image: Image, scale: ValueScale) -> float:
-        """The share of pixels whose colour, or else texture, was rare in the images that the maps were trained on."""
-        tiles = [tile for tile in tiles_of(image.shape, 64, 0, 1) if image.mask is None or image.mask[tile.core].any()]
-        chosen = np.random.default_rng(0).permutation(len(tiles))[:32]
-        samples = [map_samples(Planes.of(image.window(*tiles[i].core), scale), 128) for i in chosen]
+    def is_unusual(self, scene: Scene, scale: ValueScale) -> bool:
+        """Whether many pixels have a colour, or a texture, that was rare where the maps were trained."""
+        samples = [map_samples(Planes.of(window, scale), 256) for window in sample_windows(scene, 48, 16)]
         colours, textures = (np.hstack(parts) for parts in zip(*samples, strict=True))
-        return max(self.maps.colour.strange_share(colours), self.maps.texture.strange_share(textures))
+        return max(self.maps.colour.strange_share(colours), self.maps.texture.strange_share(textures)) > UNUSUAL_SHARE

@@ -13,14 +13,13 @@ from somseg.classes.strokes import Strokes
 from somseg.classes.values import Profile
 from somseg.core.image import Image
 from somseg.core.scale import ValueScale
+from somseg.core.scene import Scene
 from somseg.core.tiles import Tile
-
-_TILE_SIDE = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class Marked:
-    image: Image
+    image: Scene
     survey: Survey
     keep: bool = False  # Whether the features of the whole image are kept.
 
@@ -31,16 +30,13 @@ class Marked:
     def points(self, strokes: Strokes) -> Points:
         if self.keep:
             return Points.at(*self._whole, strokes.y, strokes.x)
-        tiles = strokes.y // _TILE_SIDE * (self.image.shape[1] // _TILE_SIDE + 1) + strokes.x // _TILE_SIDE
-        parts = []
-        for number in np.unique(tiles):
-            y, x = strokes.y[tiles == number], strokes.x[tiles == number]
-            box = slice(int(y.min()), int(y.max()) + 1), slice(int(x.min()), int(x.max()) + 1)
-            rows, columns = Tile.around(box, self.image.shape, reach(len(SIGMAS), True), GRID).outer
-            parts.append(
-                Points.at(*self._features(self.image.window(rows, columns)), y - rows.start, x - columns.start)
-            )
-        return Points.joined(parts).at_rows(np.argsort(np.argsort(tiles, kind="stable")))
+        parts, rows_of_parts = [], []
+        for chosen, (rows, columns) in strokes.by_tile():
+            rows, columns = Tile.around((rows, columns), self.image.shape, reach(len(SIGMAS), True), GRID).outer
+            features = self._features(self.image.window(rows, columns))
+            parts.append(Points.at(*features, strokes.y[chosen] - rows.start, strokes.x[chosen] - columns.start))
+            rows_of_parts.append(chosen)
+        return Points.joined(parts).at_rows(np.argsort(np.concatenate(rows_of_parts)))
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         planes, levels = self._whole
@@ -48,7 +44,7 @@ class Marked:
 
     @cached_property
     def _whole(self) -> tuple[Planes, list[np.ndarray]]:
-        return self._features(self.image)
+        return self._features(self.image.window(*(slice(0, side) for side in self.image.shape)))
 
     def _features(self, image: Image) -> tuple[Planes, list[np.ndarray]]:
         planes = Planes.of(image, self.scale)

@@ -9,6 +9,7 @@ import numpy as np
 from somseg.classes.values import Profile
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
+from somseg.core.scene import Scene, sample_windows, valid_values
 
 PATCH_SIDE = 160
 BUDGET_VALUES = 24_000_000  # Pixels times bands; fewer than three bands count as three.
@@ -23,7 +24,7 @@ class Patch:
 
     @property
     def cost(self) -> int:
-        return self.image.shape[0] * self.image.shape[1] * max(self.profile.bands, 3)
+        return _cost(self.image.shape, self.profile)
 
     @property
     def area(self) -> int:
@@ -40,20 +41,21 @@ class Sample:
     _limit: float = 1  # The least rank that has been dropped.
     _firsts: dict[str, Profile] = field(default_factory=dict)
 
-    def add(self, image: Image, profile: Profile | None = None) -> None:
-        profile = profile or Profile.of(image)
+    def add(self, scene: Scene, profile: Profile | None = None) -> None:
+        profile = profile or Profile.of(scene)
         if objection := self.objection(profile):
             raise SomsegError(objection)
         for fact in "bands", "pixel_size", "band_names":
             if getattr(profile, fact):
                 self._firsts.setdefault(fact, profile)
-        new = [Patch(image, profile, _digest(image))]
-        if self._whole and sum(patch.cost for patch in self._patches + new) <= BUDGET_VALUES:
-            self._patches += new
+        owner, (height, width) = _digest(scene), scene.shape
+        if self._whole and sum(each.cost for each in self._patches) + _cost(scene.shape, profile) <= BUDGET_VALUES:
+            self._patches.append(Patch(scene.window(slice(0, height), slice(0, width)), profile, owner))
             return
         if self._whole:
-            new, self._patches, self._whole = self._patches + new, [], False
-        patches = sorted([*self._patches, *(part for each in new for part in self._cut(each))], key=_order)
+            parts = [part for each in self._patches for part in self._cut(each.image, each.profile, each.owner)]
+            self._patches, self._whole = parts, False
+        patches = sorted([*self._patches, *self._cut(scene, profile, owner)], key=_order)
         kept = max(int(np.searchsorted(np.cumsum([patch.cost for patch in patches]), BUDGET_VALUES, "right")), 1)
         self._limit = patches[kept].rank if kept < len(patches) else self._limit
         self._patches = [_own_copy(patch) for patch in patches[:kept]]
@@ -67,18 +69,23 @@ class Sample:
             raise SomsegError("There are no images to fit on.")
         return sorted(self._patches, key=_order)
 
-    def _cut(self, whole: Patch) -> Iterator[Patch]:
-        height, width = whole.image.shape
-        rows, columns = (
-            np.linspace(0, side, max(round(side / PATCH_SIDE), 1) + 1).astype(int) for side in (height, width)
-        )
-        count, rng = (len(rows) - 1) * (len(columns) - 1), np.random.default_rng(list(whole.owner[:8]))
-        ranks = (rng.permutation(count) + rng.random()) / count
-        for number in np.flatnonzero(ranks < self._limit):
+    def _cut(self, scene: Scene, profile: Profile, owner: bytes) -> Iterator[Patch]:
+        """Only the patches that have a chance of being kept are read."""
+        rows, columns = (np.linspace(0, n, max(round(n / PATCH_SIDE), 1) + 1).astype(int).tolist() for n in scene.shape)
+        count, rng = (len(rows) - 1) * (len(columns) - 1), np.random.default_rng(list(owner[:8]))
+        offset, spent = rng.random(), 0
+        for turn, number in enumerate(rng.permutation(count)):
+            if (turn + offset) / count >= self._limit or spent > BUDGET_VALUES:
+                return
             y, x = divmod(number, len(columns) - 1)
-            part = whole.image.window(slice(rows[y], rows[y + 1]), slice(columns[x], columns[x + 1]))
+            part = scene.window(slice(rows[y], rows[y + 1]), slice(columns[x], columns[x + 1]))
             if part.mask is None or part.mask.any():
-                yield replace(whole, image=part, rank=float(ranks[number]))
+                spent += _cost(part.shape, profile)
+                yield Patch(part, profile, owner, (turn + offset) / count)
+
+
+def _cost(shape: tuple[int, int], profile: Profile) -> int:
+    return shape[0] * shape[1] * max(profile.bands, 3)
 
 
 def _order(patch: Patch) -> tuple[float, bytes]:
@@ -93,12 +100,10 @@ def _own_copy(patch: Patch) -> Patch:
     return replace(patch, image=Image(image.pixels.copy(), None if image.mask is None else image.mask.copy()))
 
 
-def _digest(image: Image) -> bytes:
+def _digest(scene: Scene) -> bytes:
     """Of the order of valid values, so that neither the type that stores them nor what a mask hides matters."""
-    step = max(min(image.shape) // 64, 1)
-    values = image.pixels[::step, ::step]
-    values = values.ravel() if image.mask is None else values[image.mask[::step, ::step]].ravel()
-    middle = np.partition(values, len(values) // 2)[len(values) // 2] if len(values) else 0
+    values = valid_values(sample_windows(scene, 16, 64)).ravel()
+    middle = np.partition(values, len(values) // 2)[len(values) // 2]
     digest = hashlib.sha256(np.packbits([values[1:] > values[:-1], values[1:] > middle]).tobytes()).digest()
     # Images with one pattern may still differ in level. The tail only puts those in a fixed order.
     return digest[:8] + hashlib.sha256(values.tobytes()).digest()[:8]

@@ -1,5 +1,6 @@
 """From a sparse label image to the pixels that teaching uses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,12 @@ import cv2
 import numpy as np
 
 from somseg.core.errors import SomsegError
-from somseg.core.image import Image
 from somseg.core.picture import sample_positions
+from somseg.core.scene import Scene
+from somseg.core.tiles import Box
 
 FOLDS = 3
+_TILE_SIDE = 1024
 MAX_CLASS_NUMBER = 65_535
 PIXELS_A_CLASS = 400  # From each image.
 
@@ -23,15 +26,19 @@ class Strokes:
     strokes: np.ndarray  # Which of its class's strokes in this image each pixel is part of.
 
     @classmethod
-    def of(cls, scribbles: Any, image: Image) -> "Strokes":
-        marks = _checked(scribbles, image)
-        positions = np.flatnonzero(marks if image.mask is None else (marks != 0) & image.mask)
-        y, x = np.divmod(positions, marks.shape[1])
-        return cls.at(y, x, marks.ravel()[positions])
+    def of(cls, scribbles: Any, scene: Scene) -> "Strokes":
+        marks = _checked(scribbles, scene)
+        y, x = np.divmod(np.flatnonzero(marks), marks.shape[1])
+        return cls.at(y, x, marks[y, x], scene)
 
     @classmethod
-    def at(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray) -> "Strokes":
-        """From every marked pixel, in raster order."""
+    def at(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray, scene: Scene) -> "Strokes":
+        """From every marked pixel. Those that the scene masks are left out."""
+        valid = np.ones(len(marks), bool)
+        for near, (rows, columns) in _by_tile(y, x):
+            if (mask := scene.window(rows, columns).mask) is not None:
+                valid[near] = mask[y[near] - rows.start, x[near] - columns.start]
+        y, x, marks = y[valid], x[valid], marks[valid]
         if len(marks) and not (0 < marks.min() <= marks.max() <= MAX_CLASS_NUMBER and (marks % 1 == 0).all()):
             raise SomsegError(f"Scribbles must be whole numbers from 1 to {MAX_CLASS_NUMBER}, and 0 where unmarked.")
         chosen, strokes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
@@ -42,6 +49,18 @@ class Strokes:
             strokes.append(_stroke_numbers(y[own], x[own])[some])
         kept = np.concatenate(chosen)
         return cls(y[kept], x[kept], marks[kept].astype(np.int32), np.concatenate(strokes))
+
+    def by_tile(self) -> Iterator[tuple[np.ndarray, Box]]:
+        return _by_tile(self.y, self.x)
+
+
+def _by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
+    """Groups of pixels that lie near each other, each with its box."""
+    tiles = y // _TILE_SIDE << 24 | x // _TILE_SIDE
+    order = np.argsort(tiles, kind="stable")
+    for chosen in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
+        rows, columns = (slice(int(v[chosen].min()), int(v[chosen].max()) + 1) for v in (y, x))
+        yield chosen, (rows, columns)
 
 
 def folds_of(strokes: list[Strokes]) -> np.ndarray:
@@ -66,7 +85,7 @@ def _stroke_numbers(y: np.ndarray, x: np.ndarray) -> np.ndarray:
     return cv2.connectedComponents(canvas)[1][y, x].astype(np.intp)
 
 
-def _checked(scribbles: Any, image: Image) -> np.ndarray:
+def _checked(scribbles: Any, image: Scene) -> np.ndarray:
     marks = np.asarray(scribbles)
     if marks.shape != image.shape:
         raise SomsegError(f"{image.name} has shape {image.shape}, but its scribbles have shape {marks.shape}.")

@@ -8,7 +8,8 @@ import numpy as np
 from somseg.core.errors import SomsegError
 from somseg.core.ground import ground_pixel_size
 from somseg.core.image import Image, Place
-from somseg.core.scale import FULL_SCALES, ValueScale, nominal_white, sample_rows
+from somseg.core.scale import FULL_SCALES, ValueScale, nominal_white
+from somseg.core.scene import Scene, sample_windows, valid_values
 
 PIXEL_SIZE_TOLERANCE = 0.1
 MIXED = "mixed"
@@ -27,14 +28,14 @@ class Profile:
     band_names: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, image: Image) -> "Profile":
-        return cls.of_sample(sample_rows(image, 1 << 14), image, image.shape, image.place)
+    def of(cls, scene: Scene) -> "Profile":
+        """From the same windows whether the image is in memory or not, so that tiling changes no class."""
+        windows = sample_windows(scene, 16, 64)
+        return cls.of_sample(valid_values(windows), windows[0], scene.shape, scene.place)
 
     @classmethod
     def of_sample(cls, sample: np.ndarray, part: Image, shape: tuple[int, int], place: Place | None) -> "Profile":
         """From (N, C) valid values of the whole image, and any part of it."""
-        if not len(sample):
-            raise SomsegError(f"{part.name} has no valid pixel: all are masked, transparent or nodata.")
         size = part.pixel_size
         if size is None and place and (metres := ground_pixel_size(place, shape)):
             size = 1e6 * metres[0], 1e6 * metres[1]

@@ -11,7 +11,15 @@ from somseg.core.errors import OptionError, SomsegError
 from somseg.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in segment.demo, segment.segment, segment.foreground, classes.fit, classes.classify, classes.edit, evaluate.evaluate:
+for command in (
+    segment.demo,
+    segment.segment,
+    segment.foreground,
+    classes.fit,
+    classes.classify,
+    classes.edit,
+    evaluate.evaluate,
+):
     app.command()(command)
 
 

@@ -58,8 +58,10 @@ def classify(
     output: shared.Output,
     model: Annotated[Path | None, typer.Option(help="A saved model. Without it, one is fitted and saved.")] = None,
     export: shared.Exports = None,
-    min_area: Annotated[float, typer.Option(help="Absorb regions of fewer pixels.")] = 0,
-    min_real_area: Annotated[float | None, typer.Option(help="The same in m² on a map, or else in µm².")] = None,
+    min_area: shared.MinArea = None,
+    min_real_area: shared.MinRealArea = None,
+    tile: shared.Tile = None,
+    scheduler: shared.Scheduler = None,
     classes: Classes = None,
     scribbles: Scribbles = None,
     scale: Scale = None,
@@ -81,13 +83,21 @@ def classify(
     fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
     if model and fitting != Fitting():
         raise OptionError("--model is already fitted. Give either it or the fitting options.")
-    check_classify_options(shared.listed(export), min_area, min_real_area)
+    check_classify_options(shared.listed(export), min_area or 0, min_real_area)
     reading, found = shared.reading(bands, plane, pixel_size, mask), sources_of(inputs, mask, scribbles)
     with listening() as listener:
         fitted = load_model(model) if model else fitting.fit_into(output, found, reading, workers, listener)
     if not model and sys.stdout.isatty():
         _describe(fitted)
-    run(ClassifyTask(fitted, shared.listed(export), min_area, min_real_area), found, output, reading, workers)
+    run(
+        ClassifyTask(fitted, shared.listed(export), min_area or 0, min_real_area),
+        found,
+        output,
+        reading,
+        workers,
+        tile,
+        scheduler,
+    )
 
 
 def edit(

@@ -29,17 +29,25 @@ def evaluate(
     mask: shared.Mask = None,
 ) -> None:
     """Score methods, or other tools' label images, against truth or by the entropy and Q indices."""
-    from somseg.batch.folder import OutputFolder, remove
+    from somseg.batch.folder import OutputFolder
     from somseg.cli.running import listening
     from somseg.evaluation.run import evaluate
     from somseg.evaluation.writing import OUTPUTS, write_evaluation
+    from somseg.files.atomic import remove
 
     methods = [name for each in method or [] for name in ([each] if ":" in each else shared.listed([each]))]
     reading = shared.reading(bands, plane, None, mask)
     OutputFolder(output).claim(OUTPUTS, inputs)
     with listening() as listener:
         evaluation = evaluate(
-            inputs, truth, methods, labels or [], zero_is_label=zero_is_label, reading=reading, workers=workers, listener=listener
+            inputs,
+            truth,
+            methods,
+            labels or [],
+            zero_is_label=zero_is_label,
+            reading=reading,
+            workers=workers,
+            listener=listener,
         )
     for failure in evaluation.failures:
         complain(failure)

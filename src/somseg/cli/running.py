@@ -9,10 +9,11 @@ from typing import Any
 import typer
 
 from somseg.batch.reading import Reading
-from somseg.batch.run import Listener, run_task
+from somseg.batch.run import Means, run_task
 from somseg.batch.sources import Found, find_sources
 from somseg.batch.tasks import Task
 from somseg.cli.messages import complain
+from somseg.core.progress import Listener
 
 
 class _Piped(Listener):
@@ -51,9 +52,17 @@ def sources_of(inputs: list[Path], *leave_out: Path | None) -> Found:
     return found
 
 
-def run(task: Task, found: Found, output: Path, reading: Reading, workers: int | None) -> None:
+def run(
+    task: Task,
+    found: Found,
+    output: Path,
+    reading: Reading,
+    workers: int | None,
+    tile: int | None = None,
+    scheduler: str | None = None,
+) -> None:
     with listening() as listener:
-        outcome = run_task(task, found, output, reading, workers, listener, processes=True)
+        outcome = run_task(task, found, output, reading, Means(workers, tile, scheduler, processes=True), listener)
     if sys.stdout.isatty():
         earlier = f" ({outcome.reused} by an earlier run)" if outcome.reused else ""
         where = output / "report.html" if task.kind == "results" else output

@@ -20,6 +20,10 @@ def segment(
     explain: Annotated[bool, typer.Option("--explain", help="Also draw the method's steps.")] = False,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
+    min_area: shared.MinArea = None,
+    min_real_area: shared.MinRealArea = None,
+    tile: shared.Tile = None,
+    scheduler: shared.Scheduler = None,
     regions: Annotated[int | None, option(_MERGE, "Exactly this many regions.")] = None,
     detail: Annotated[float | None, option(_MERGE, "Look this many times closer, from 1 to 16.")] = None,
     weights: Annotated[Path | None, option(_MERGE, "Weights fitted on your own labelled photos.")] = None,
@@ -47,10 +51,16 @@ def segment(
 
     options = shared.given(n_regions=regions, detail=detail, weights=weights, n_classes=classes, criterion=criterion)
     options |= shared.given(features=features, restarts=restarts, min_region_share=min_region_share, window=window)
-    options |= shared.given(n_colours=colours, distance=distance, normalise=normalise, training=training)
-    options |= shared.given(quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold)
-    task = SegmentTask(method, options, seed, shared.listed(export), explain)
-    run(task, sources_of(inputs, mask), output, shared.reading(bands, plane, pixel_size, mask), workers)
+    options |= shared.given(
+        n_colours=colours, distance=distance, normalise=normalise, training=training, min_area=min_area
+    )
+    options |= shared.given(
+        quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold
+    )
+    task = SegmentTask(method, options, seed, shared.listed(export), explain, min_real_area)
+    run(
+        task, sources_of(inputs, mask), output, shared.reading(bands, plane, pixel_size, mask), workers, tile, scheduler
+    )
 
 
 def foreground(

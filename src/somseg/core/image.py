@@ -18,6 +18,11 @@ class Place:
     crs: str  # WKT; empty if the file does not say.
     transform: tuple[float, ...]  # a to f of: map x = a x + b y + c, map y = d x + e y + f, from the top left corner.
 
+    def from_pixel(self, x: int, y: int) -> "Place":
+        """The place of a window whose top left corner is there."""
+        a, b, c, d, e, f = self.transform
+        return Place(self.crs, (a, b, a * x + b * y + c, d, e, d * x + e * y + f))
+
 
 @dataclass(frozen=True, eq=False)
 class Image:
@@ -41,9 +46,9 @@ class Image:
     band_names: tuple[str, ...] | None = None
 
     @classmethod
-    def from_array(cls, array: Any, name: str = "The image") -> "Image":
+    def from_array(cls, array: Any, name: str = "The image", bands_last: bool = False) -> "Image":
         """Check an (H, W) or (H, W, C) array. NaN, infinity and a masked array's mask do not count."""
-        pixels = _checked_pixels(array, name)
+        pixels = _checked_pixels(array, name, bands_last)
         image = cls(pixels, name=name)
         if np.ma.isMaskedArray(array):
             image = image.masked(~np.ma.getmaskarray(array).reshape(pixels.shape).any(axis=2))
@@ -87,7 +92,7 @@ class Image:
         return self if counts.all() else replace(self, mask=counts)
 
 
-def _checked_pixels(array: Any, name: str) -> np.ndarray:
+def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
     try:
         pixels = np.asarray(array)
     except ValueError as error:
@@ -101,7 +106,7 @@ def _checked_pixels(array: Any, name: str) -> np.ndarray:
         raise SomsegError(f"{name} has shape {pixels.shape}. Give (height, width) or (height, width, bands).")
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
-    if pixels.shape[2] > MAX_BANDS or (pixels.shape[0] in (3, 4) and min(pixels.shape[1:]) > 16):
+    if pixels.shape[2] > MAX_BANDS or (not bands_last and pixels.shape[0] in (3, 4) and min(pixels.shape[1:]) > 16):
         raise SomsegError(
             f"{name} has shape {pixels.shape}, which would be {pixels.shape[2]} bands (at most {MAX_BANDS}). "
             "If the bands come first, move them last with numpy.moveaxis(array, 0, -1)."

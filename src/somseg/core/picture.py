@@ -2,17 +2,13 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.jit import helper, kernel
-from somseg.core.parallel import over_rows
-from somseg.core.scale import ValueScale, sample_rows
+from somseg.core.rendering import Rendering
 
-# Orthonormal directions in RGB: light-dark, yellow-blue, red-green.
-_OPPONENT_AXES = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -24,11 +20,12 @@ class Picture:
     mask: np.ndarray | None = None
 
     @classmethod
-    def of(cls, image: Image) -> "Picture":
+    def of(cls, image: Image, rendering: Rendering | None = None) -> "Picture":
         if image.mask is not None and not image.mask.any():
             raise SomsegError(f"{image.name} has no valid pixel: all are masked, transparent or nodata.")
-        rgb = _as_rgb(image)
-        return cls(rgb if image.mask is None else filled(rgb, image.mask), image.mask)
+        rgb = (rendering or Rendering.of(image)).rgb(image)
+        mask = None if image.mask is None else np.ascontiguousarray(image.mask)
+        return cls(rgb if mask is None else filled(rgb, mask), mask)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -64,41 +61,6 @@ def filled(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     out = pixels.copy()
     _fill(out, mask, np.empty(mask.shape, np.int32))
     return out
-
-
-def _as_rgb(image: Image) -> np.ndarray:
-    pixels = image.pixels
-    if pixels.dtype == np.uint8 and pixels.shape[2] == 3:
-        return pixels if pixels.flags.writeable else pixels.copy()  # Read-only arrays would compile again.
-    sample = sample_rows(image)
-    if sample.shape[1] in (2, 4) and (sample[:, -1] == sample[0, -1]).all():  # An opaque alpha channel.
-        last = pixels[:, :, -1]
-        if ((last if image.mask is None else last[image.mask]) == sample[0, -1]).all():
-            return _as_rgb(Image(np.ascontiguousarray(pixels[:, :, :-1]), image.mask))
-    scale = ValueScale.of_sample(sample)
-    mixing = None if sample.shape[1] in (1, 3) else _false_colour(scale.apply(sample[:, None])[:, 0])
-    rgb = np.empty((*image.shape, 3), np.uint8)
-
-    def convert(rows: slice) -> None:
-        values = scale.apply(pixels[rows])
-        if mixing is not None:
-            values = np.clip(values @ mixing[0] + mixing[1], 0, 255)
-        levels = cv2.convertScaleAbs(values)
-        rgb[rows] = levels if values.shape[2] == 3 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
-
-    over_rows(convert, image.shape)
-    return rgb
-
-
-def _false_colour(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Matrix and offset that show the three strongest principal components as lightness and two hues."""
-    centred = sample.astype(np.float64) - sample.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
-    axes *= np.where(axes.sum(axis=0) < 0, -1, 1)
-    matrix = axes @ _OPPONENT_AXES[: axes.shape[1]]
-    low, high = np.percentile(sample @ matrix, [0, 100], axis=0)
-    gain = min(255 / max((high - low).max(), 1), 3**0.5)  # One band alone then reads as its grey picture.
-    return (matrix * gain).astype(np.float32), (127.5 - gain * (low + high) / 2).astype(np.float32)
 
 
 @helper

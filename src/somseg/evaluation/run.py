@@ -10,10 +10,10 @@ import numpy as np
 
 from somseg.batch.job import described
 from somseg.batch.reading import Reading
-from somseg.batch.run import Listener
 from somseg.batch.sources import find_sources
 from somseg.core.errors import SomsegError
 from somseg.core.parallel import worker_count
+from somseg.core.progress import Listener
 from somseg.evaluation.contestants import FolderContestant, MethodContestant
 from somseg.evaluation.scores import ImageScores, summary
 from somseg.evaluation.truth import Truth
@@ -32,7 +32,9 @@ class Evaluation:
 
     def summary(self) -> Table:
         """One row a contestant."""
-        return _table([{"method": name, "images": len(own), **summary(own)} for name, own in self.scores.items() if own])
+        return _table(
+            [{"method": name, "images": len(own), **summary(own)} for name, own in self.scores.items() if own]
+        )
 
     def by_image(self) -> Table:
         pairs = ((name, each) for name, own in self.scores.items() for each in own)
@@ -68,7 +70,7 @@ def evaluate(
     for source in found.sources:
         try:
             image = reading.read(source)
-            known = truths and Truth.read(truths, source.name, image, stems, zero_is_label)
+            known = Truth.read(truths, source.name, image, stems, zero_is_label) if truths else None
             entries = [each.entry(image, source.name, stems) for each in contestants]
             scores = [ImageScores.of(source.name, image, entry, known) for entry in entries]
         except (SomsegError, MemoryError) as error:

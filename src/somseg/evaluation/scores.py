@@ -1,6 +1,7 @@
 """Scores of single images, and of a set."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,10 @@ class ImageScores:
 
     @classmethod
     def of(cls, name: str, image: Image, entry: Entry, truth: Truth | None) -> "ImageScores":
-        plain = {"regions": np.count_nonzero(np.bincount(entry.regions.ravel())[1:]), "seconds": entry.seconds}
+        plain: dict[str, Any] = {
+            "regions": np.count_nonzero(np.bincount(entry.regions.ravel())[1:]),
+            "seconds": entry.seconds,
+        }
         plain |= {"entropy": entropy_index(image, entry.classes), "q": q_index(image, entry.regions)}
         if truth is None:
             return cls(name, plain)
@@ -36,7 +40,7 @@ def summary(images: list[ImageScores]) -> dict[str, float]:
     if regions := [each.regions for each in images if each.regions]:
         pooled = RegionScores.pooled(regions)
         row |= {"covering": pooled.covering, "pri": pooled.rand_index, "vi": pooled.variation_of_information}
-        borders = BoundaryScores.of_counts(np.sum([each.boundaries for each in images], axis=0))
+        borders = BoundaryScores.of_counts(np.array([each.boundaries for each in images]).sum(axis=0))
         row |= {"boundary_f": borders.f, "boundary_precision": borders.precision, "boundary_recall": borders.recall}
     if (counts := level_counts(images)) is not None:
         row["boundary_f_ods"], row["boundary_f_ois"] = best_f(counts)

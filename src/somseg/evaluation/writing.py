@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from somseg.evaluation.run import Evaluation
-from somseg.evaluation.scores import level_counts, summary
+from somseg.evaluation.scores import level_counts
 from somseg.files.atomic import write_bytes
 from somseg.files.csv_text import csv_line, csv_rows
 from somseg.files.label_writing import write_raster
@@ -20,7 +20,7 @@ _SIZE = 640, 400
 def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
     by_image = evaluation.by_image()
     for name, table in ("summary.csv", evaluation.summary()), ("scores.csv", by_image):
-        write_bytes(folder / name, "".join([csv_line(table), *csv_rows(table)]).encode("utf-8", "backslashreplace"))
+        write_bytes(folder / name, b"".join([csv_line(table), *csv_rows(table)]))
     panels = []
     for column, title in _PLOTTED.items():
         if column in by_image:

@@ -1,6 +1,7 @@
 """Chi's saliency map (2011, section 3.3): local contrast of intensity, four hues and line responses."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from somseg.core.parallel import over_rows, spread
 from somseg.core.picture import Picture
 
 LEVELS = 5
+REACH = 96  # Pixels. Wider than this, the pyramid's weights are all but zero.
 DARK_SHARE = 0.1  # Hue cannot be seen below this share of the brightest intensity.
 _LINE_MASKS = np.array(
     [
@@ -23,19 +25,34 @@ _LINE_MASKS = np.array(
 _FLAT = 0.01  # A channel with less contrast than this holds only rounding error.
 
 
+@dataclass(frozen=True)
+class SaliencyScale:
+    """What the map takes from the whole image. With it, a tile's map fits its neighbours'."""
+
+    brightest: int
+    ranges: list[tuple[float, float]]  # Each channel's least contrast, and the gain that makes its greatest 1.
+
+
 def saliency_map(picture: Picture) -> np.ndarray:
     """(H, W) float32 in 0..1; 0 where masked."""
-    height, width = picture.shape
-    channels = _first_level(picture.rgb)
+    return scaled_saliency(picture)[0]
+
+
+def scaled_saliency(picture: Picture, scale: SaliencyScale | None = None) -> tuple[np.ndarray, SaliencyScale]:
+    rgb, (height, width) = picture.rgb, picture.shape
+    if scale is None:
+        brightest = max(over_rows(lambda rows: _greatest_sum(rgb[rows].ravel()), rgb.shape, block=1 << 20))
+    channels = _first_level(rgb, scale.brightest if scale else brightest)
     jobs = [(channels[0], _add_line_contrast), *((channel, _add_contrast) for channel in channels)]
     mask = None if picture.mask is None else cv2.pyrDown(picture.mask * np.uint8(255))
     maps = spread(lambda job: _conspicuity(job[0], job[1], mask), jobs, height * width)
+    scale = scale or SaliencyScale(brightest, [(low, gain) for _, low, gain in maps])
     out = np.empty(picture.shape, np.float32)
 
     def enlarge_and_square(halves: slice) -> None:
         top, rows = max(halves.start - 1, 0), slice(2 * halves.start, min(2 * halves.stop, height))
         mean = np.zeros_like(channels[0, top : halves.stop + 1])
-        for plane, low, gain in maps:
+        for (plane, _, _), (low, gain) in zip(maps, scale.ranges, strict=True):
             cv2.addWeighted(mean, 1, plane[top : halves.stop + 1], gain / len(maps), -low * gain / len(maps), mean)
         strip = cv2.pyrUp(np.clip(mean, 0, 1 - 1e-6, out=mean))[rows.start - 2 * top : rows.stop - 2 * top, :width]
         np.square(strip, out=out[rows])
@@ -43,13 +60,12 @@ def saliency_map(picture: Picture) -> np.ndarray:
             out[rows] *= picture.mask[rows]
 
     over_rows(enlarge_and_square, (channels.shape[1], 2 * width), least_rows=16, block=1 << 18)
-    return out
+    return out, scale
 
 
-def _first_level(rgb: np.ndarray) -> np.ndarray:
+def _first_level(rgb: np.ndarray, brightest: int) -> np.ndarray:
     """I, R, G, B and Y at half size, made strip by strip so that they never exist at full size."""
     height, width = rgb.shape[:2]
-    brightest = max(over_rows(lambda rows: _greatest_sum(rgb[rows].ravel()), rgb.shape, block=1 << 20))
     halves = np.empty((5, (height + 1) // 2, (width + 1) // 2), np.float32)
 
     def shrink(rows: slice) -> None:

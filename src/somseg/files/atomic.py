@@ -1,5 +1,6 @@
 """Files are written whole or not at all."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +10,29 @@ PARTIAL_PREFIX = ".partial-"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path beside `path`, with the same suffix, that takes its place if the block succeeds."""
+def replacing(path: Path, keep_existing: bool = False) -> Iterator[Path]:
+    """A hidden path beside `path`, with the same suffix, that takes its place if the block succeeds.
+
+    It may be made a folder. `keep_existing` is for work that two workers may both finish.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except OSError:
+            if not (keep_existing and path.exists()):
+                raise
     finally:
-        partial.unlink(missing_ok=True)
+        remove(partial)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

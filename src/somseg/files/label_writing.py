@@ -24,7 +24,7 @@ PNG_LABELS = 65_535
 
 def label_suffix(source_suffix: str, greatest_label: int, place: Place | None) -> str:
     """The suffix of the label image of an input."""
-    from_tiff = source_suffix.lower() in (*TIFF_SUFFIXES, ".btf", ".tf8")
+    from_tiff = source_suffix.lower() in (*TIFF_SUFFIXES, ".btf", ".tf8", ".svs")
     return ".tif" if from_tiff or place is not None or greatest_label > PNG_LABELS else ".png"
 
 
@@ -62,7 +62,7 @@ def write_labels(
     elif place is None:
         content = _tiff(labels, palette, pixel_size, text)
     else:
-        content = _geotiff(labels, place, palette, text, nodata=0)
+        content = geotiff_bytes(labels, place, palette, text, nodata=0)
     write_bytes(path, content)
 
 
@@ -71,7 +71,7 @@ def write_raster(path: str | PathLike[str], array: np.ndarray, place: Place | No
     path = Path(path)
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.size == 0:
         raise SomsegError(f"A picture must be grey, RGB or RGBA uint8, not {array.dtype} of shape {array.shape}.")
-    write_bytes(path, _png(array) if _is_png(path) else _tiff(array) if place is None else _geotiff(array, place))
+    write_bytes(path, _png(array) if _is_png(path) else _tiff(array) if place is None else geotiff_bytes(array, place))
 
 
 def _is_png(path: Path) -> bool:
@@ -117,6 +117,22 @@ def _png(array: np.ndarray, palette: np.ndarray | None = None, description: str 
     return file.getvalue()
 
 
+def tiff_options(
+    palette: np.ndarray | None, pixel_size: tuple[float, float] | None, description: str | None
+) -> dict[str, Any]:
+    """For tifffile, to write one band."""
+    options: dict[str, Any] = {"photometric": "minisblack", "compression": "zlib", "metadata": None}
+    if palette is not None:
+        table = np.zeros((3, 256), np.uint16)
+        table[:, : len(palette)] = palette.T * np.uint16(257)
+        options |= {"photometric": "palette", "colormap": table}
+    if pixel_size is not None:
+        # TIFF's own units would pass for a print resolution. ImageJ names the unit in the description.
+        options |= {"resolution": (1 / pixel_size[0], 1 / pixel_size[1]), "resolutionunit": "none"}
+        description = "ImageJ=1.11a\nimages=1\nunit=micron\n" + (f"description={description}\n" if description else "")
+    return options | {"description": description}
+
+
 def _tiff(
     array: np.ndarray,
     palette: np.ndarray | None = None,
@@ -125,24 +141,16 @@ def _tiff(
 ) -> bytes:
     import tifffile
 
-    options: dict[str, Any] = {"photometric": "rgb" if array.ndim == 3 else "minisblack"}
-    if array.shape[2:] == (4,):
-        options["extrasamples"] = ["unassalpha"]
-    if palette is not None:
-        table = np.zeros((3, 256), np.uint16)
-        table[:, : len(palette)] = palette.T * np.uint16(257)
-        options |= {"photometric": "palette", "colormap": table}
-    if pixel_size is not None:
-        # TIFF's own units would pass for a print resolution. ImageJ names the unit in the description.
-        options |= {"resolution": (1 / pixel_size[0], 1 / pixel_size[1]), "resolutionunit": "none"}
-        description = "ImageJ=1.11a\nunit=micron\n" + (f"description={description}\n" if description else "")
+    options = tiff_options(palette, pixel_size, description)
+    if array.ndim == 3:
+        options |= {"photometric": "rgb", "extrasamples": ["unassalpha"] * (array.shape[2] - 3) or None}
     file = io.BytesIO()
     with tifffile.TiffWriter(file, bigtiff=array.nbytes > 3 << 30) as writer:
-        writer.write(array, compression="zlib", description=description, metadata=None, maxworkers=1, **options)
+        writer.write(array, compressionargs={"level": 1}, maxworkers=1, **options)
     return file.getvalue()
 
 
-def _geotiff(
+def geotiff_bytes(
     array: np.ndarray,
     place: Place,
     palette: np.ndarray | None = None,

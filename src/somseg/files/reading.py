@@ -32,6 +32,7 @@ _SUFFIXES = {
     "heic": ".heic .heif .hif",
     "pnm": ".pbm .pgm .ppm .pnm",
     "npy": ".npy",
+    "ome_zarr": ".zarr",
 }
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 IMAGE_SUFFIXES: frozenset[str] = frozenset(_READERS)
@@ -59,13 +60,13 @@ def read_image(
         check_whole("plane", plane, 1)
     size = None if pixel_size is None else _checked_pixel_size(pixel_size)
     name, file = os.fspath(path), Path(path)
-    with _blaming(name):
+    with blaming(name):
         stored = _read_stored(file, plane)
         beside = sidecars(file)
         if (nodata := declared_nodata(beside)) is not None:
             stored = replace(stored, meaning=replace(stored.meaning, nodata=nodata))
         stored = replace(stored, place=read_place(file, stored.geo_driver, beside))
-        image = _finished(stored, name, bands)
+        image = finished(stored, name, bands)
     if size is not None:
         image = replace(image, pixel_size=size)
     if isinstance(mask, str | os.PathLike):
@@ -77,37 +78,41 @@ def from_pillow(pil_image: "PIL.Image.Image", name: str = "The image") -> Image:
     """A PIL image's current frame, with its orientation, profile and transparency applied as for a file."""
     from somseg.files.readers.photos import stored_from
 
-    with _blaming(name):
-        return _finished(stored_from(pil_image), name)
+    with blaming(name):
+        return finished(stored_from(pil_image), name)
+
+
+def reader_of(path: Path) -> str | None:
+    return _READERS.get(path.suffix.lower())
 
 
 def _read_stored(path: Path, plane: int | None) -> Stored:
-    if path.is_dir():
+    if path.is_dir() and reader_of(path) != "ome_zarr":
         raise Unreadable("it is a folder, not an image file")
-    if path.stat().st_size == 0:
+    if path.stat().st_size == 0 and path.is_file():
         raise Unreadable("the file is empty")
-    if (reader := _READERS.get(path.suffix.lower())) is None:
+    if (reader := reader_of(path)) is None:
         raise Unreadable(f"its name does not end in an image suffix ({' '.join(sorted(IMAGE_SUFFIXES))})")
     return import_module(f"somseg.files.readers.{reader}").read(path, plane)
 
 
-def _finished(stored: Stored, name: str, bands: Sequence[int | str] | None = None) -> Image:
+def finished(stored: Stored, name: str, bands: Sequence[int | str] | None = None, bands_last: bool = False) -> Image:
     count = stored.meaning.band_count(stored.samples.shape[2])
     names = stored.band_names if stored.band_names and len(stored.band_names) == count else None
     chosen = None if bands is None else band_indices(bands, count, names, name)
     if names and chosen:
         names = tuple(names[i] for i in chosen)
     pixels, valid = interpret(stored.samples, stored.meaning, chosen)
-    image = Image.from_array(pixels, name).masked(valid).masked(stored.valid)
+    image = Image.from_array(pixels, name, bands_last).masked(valid).masked(stored.valid)
     image = replace(image, place=stored.place, pixel_size=stored.pixel_size, band_names=names)
     return upright(image, stored.orientation)
 
 
 def _read_mask(path: Path, image: Image) -> np.ndarray:
-    with _blaming(f"the mask {path} for {image.name}"):
+    with blaming(f"the mask {path} for {image.name}"):
         stored = _read_stored(path, None)
         # A profile could turn a 1 into a 0, or the reverse.
-        mask = _finished(replace(stored, meaning=replace(stored.meaning, profile=None)), str(path))
+        mask = finished(replace(stored, meaning=replace(stored.meaning, profile=None)), str(path))
     if mask.shape != image.shape:
         sizes = [f"{width} x {height}" for height, width in (image.shape, mask.shape)]
         raise SomsegError(f"{image.name} is {sizes[0]} pixels, but the mask {path} is {sizes[1]}.")
@@ -124,7 +129,7 @@ def _checked_pixel_size(size: Any) -> tuple[float, float]:
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     """Decoders raise almost any type of error on a damaged file. Turn each into one line that names the file."""
     try:
         yield

@@ -9,8 +9,8 @@ from somseg.core.parallel import over_rows
 from somseg.core.picture import Picture, sample_positions
 from somseg.features.colour import colour_planes
 from somseg.features.peer_groups import peer_groups
+from somseg.methods.jseg_scales import MOST_SCALES, Scale
 from somseg.regions.histogram_merge import merged_by_histogram
-from somseg.regions.scales import MOST_SCALES, Scale
 from somseg.results.labels import Labels
 from somseg.results.steps import MapStep, Steps
 from somseg.som.palette import Palette

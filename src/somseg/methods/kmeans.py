@@ -4,7 +4,8 @@ import numpy as np
 
 from somseg.core.picture import Picture
 from somseg.features.colour import grey_levels
-from somseg.methods.selection import ClusteringOptions, PixelFeatures, best_of, scores
+from somseg.methods.pixel_features import PixelFeatures
+from somseg.methods.selection import ClusteringOptions, best_of, scores
 from somseg.metrics.indices import entropy_index_of_table
 from somseg.regions.labels import joint_counts
 from somseg.results.labels import Labels
@@ -20,20 +21,22 @@ LLOYD_PASSES = 8
 
 
 def kmeans_of_pixels(picture: Picture, options: ClusteringOptions, seed: int) -> Labels:
-    features = PixelFeatures(picture, options.features, SAMPLE_SIZE)
+    features = PixelFeatures(picture, options.features, salient=False)
+    sample = features.sample(SAMPLE_SIZE)
     rng = np.random.default_rng(seed)
-    counts = features.class_counts(options)
-    centres = [_centres(features.sample, k, options.restarts, rng) for k in counts]
-    class_images, greys = features.nearest(*centres), grey_levels(picture.rgb)
+    counts = options.class_counts(sample.colours)
+    centres = [_centres(sample.planes, k, options.restarts, rng) for k in counts]
+    class_images, greys = features.nearest(*map(sample.finder, centres)), grey_levels(picture.rgb)
 
     def entropy(candidate: int) -> float:
         return entropy_index_of_table(joint_counts(class_images[candidate], greys, (counts[-1] + 1, 256))[1:])
 
-    clusterings = [EUCLIDEAN.finder(each)(features.sample) for each in centres]
-    values = scores(options.criterion, picture, features.sample.T, clusterings, entropy, class_images.__getitem__)
+    clusterings = [EUCLIDEAN.finder(each)(sample.planes) for each in centres]
+    values = scores(options.criterion, picture, sample.planes.T, clusterings, entropy, class_images.__getitem__)
     best = best_of(options.criterion, values)
     steps = Steps(choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]))
-    return Labels.from_classes(class_images[best], options.min_region_share * picture.area, steps)
+    rule = features.rule(sample.finder(centres[best]), np.arange(len(centres[best])))
+    return Labels.from_classes(class_images[best], options.least_area(picture.area), steps, rule)
 
 
 def _centres(sample: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:

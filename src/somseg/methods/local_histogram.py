@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from somseg.core.errors import OptionError, check_choice, check_flag, check_number, check_whole
+from somseg.core.errors import OptionError, check_choice, check_flag, check_whole
 from somseg.core.parallel import over_rows
 from somseg.core.picture import Picture, sample_positions
 from somseg.features.colour import colour_planes, count_colours
 from somseg.features.windows import WindowCounts
+from somseg.methods.small_regions import SmallRegions
 from somseg.results.labels import Labels
 from somseg.results.steps import MapStep, Steps
 from somseg.som.lattice import Lattice
@@ -23,14 +24,13 @@ RADII = np.array([1 / 8, 1 / 16, 1 / 32, 0, 0, 0])
 
 
 @dataclass(frozen=True)
-class LocalHistogramOptions:
+class LocalHistogramOptions(SmallRegions):
     n_classes: int = 4
     window: int = 7
     n_colours: int = 16
     distance: str = "euclidean"
     normalise: bool = True
     training: str = "batch"
-    min_region_share: float = 0.0
 
     def __post_init__(self) -> None:
         check_whole("n_classes", self.n_classes, 1, 255)
@@ -41,7 +41,23 @@ class LocalHistogramOptions:
         check_choice("distance", self.distance, DISTANCES)
         check_flag("normalise", self.normalise)
         check_choice("training", self.training, TRAININGS)
-        check_number("min_region_share", self.min_region_share, 0, 1)
+        super().__post_init__()
+
+
+@dataclass(frozen=True, eq=False)
+class HistogramRule:
+    options: LocalHistogramOptions
+    palette: Palette
+    class_map: Palette
+
+    @property
+    def reach(self) -> int:
+        return self.options.window // 2
+
+    def __call__(self, picture: Picture) -> np.ndarray:
+        options = self.options
+        counts = WindowCounts(_quantised(picture, self.palette), options.n_colours, options.window, options.normalise)
+        return _class_image(picture, counts, self.class_map, options.window)
 
 
 def local_histogram(picture: Picture, options: LocalHistogramOptions, seed: int) -> Labels:
@@ -72,7 +88,9 @@ def local_histogram(picture: Picture, options: LocalHistogramOptions, seed: int)
             MapStep("Histogram map", class_map.lattice, class_map.prototypes, classes),
         ]
     )
-    return Labels.from_classes(classes, options.min_region_share * picture.area, steps)
+    return Labels.from_classes(
+        classes, options.least_area(picture.area), steps, HistogramRule(options, palette, class_map)
+    )
 
 
 def _string(sample: np.ndarray, nodes: int, distance: str, training: str, rng: np.random.Generator) -> Palette:

@@ -4,8 +4,8 @@ import numpy as np
 
 from somseg.core.picture import Picture
 from somseg.features.colour import grey_levels
-from somseg.features.saliency import saliency_map
-from somseg.methods.selection import ClusteringOptions, PixelFeatures, best_of, scores
+from somseg.methods.pixel_features import PixelFeatures
+from somseg.methods.selection import ClusteringOptions, best_of, scores
 from somseg.metrics.indices import entropy_index_of_table
 from somseg.regions.labels import joint_counts, looked_up
 from somseg.results.labels import Labels
@@ -23,21 +23,22 @@ RESTART_FACTORS = {2: 4, 3: 2}
 
 def som_ks(picture: Picture, options: ClusteringOptions, seed: int) -> Labels:
     """SOM-K with saliency as one more feature."""
-    return som_k(picture, options, seed, saliency_map(picture))
+    return som_k(picture, options, seed, salient=True)
 
 
-def som_k(picture: Picture, options: ClusteringOptions, seed: int, saliency: np.ndarray | None = None) -> Labels:
+def som_k(picture: Picture, options: ClusteringOptions, seed: int, salient: bool = False) -> Labels:
     """Cluster a map's prototypes for each k, and keep the clustering that the criterion likes best."""
-    features = PixelFeatures(picture, options.features, SAMPLE_SIZE, saliency)
-    prototypes = Palette.trained(features.sample, LATTICE, RADII).prototypes
-    [nodes] = features.nearest(prototypes)
+    features = PixelFeatures(picture, options.features, salient)
+    sample = features.sample(SAMPLE_SIZE)
+    prototypes = Palette.trained(sample.planes, LATTICE, RADII).prototypes
+    [nodes] = features.nearest(sample.finder(prototypes))
     greys = joint_counts(nodes, grey_levels(picture.rgb), (LATTICE.size + 1, 256))[1:]
     hits = greys.sum(axis=1)
     hit = np.flatnonzero(hits)
     points, greys = prototypes[hit], greys[hit].astype(float)
 
     rng = np.random.default_rng(seed)
-    counts = features.class_counts(options)
+    counts = options.class_counts(sample.colours)
     clusterings = [kmeans(points, k, options.restarts * RESTART_FACTORS.get(k, 1), rng) for k in counts]
 
     def class_of_node(candidate: int) -> np.ndarray:
@@ -55,7 +56,8 @@ def som_k(picture: Picture, options: ClusteringOptions, seed: int, saliency: np.
     best = best_of(options.criterion, values)
     steps = Steps(
         maps=[MapStep("Colour map", LATTICE, prototypes, nodes, class_of_node(best)[1:])],
-        planes={} if saliency is None else {"Saliency": saliency},
+        planes={} if features.saliency is None else {"Saliency": features.saliency},
         choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]),
     )
-    return Labels.from_classes(class_image(best), options.min_region_share * picture.area, steps)
+    rule = features.rule(sample.finder(points), clusterings[best])
+    return Labels.from_classes(class_image(best), options.least_area(picture.area), steps, rule)

@@ -33,7 +33,9 @@ def region_scores(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> Regio
     Labels are scored as given: 0 is a label like any other, and none is split into connected parts.
     """
     pairs = paired_maps(label_maps, human_maps)
-    return RegionScores.pooled([scores_of_overlaps([overlaps(found, each) for each in drawn]) for found, drawn in pairs])
+    return RegionScores.pooled(
+        [scores_of_overlaps([overlaps(found, each) for each in drawn]) for found, drawn in pairs]
+    )
 
 
 def class_overlap(found: np.ndarray, drawn: np.ndarray, shared: np.ndarray) -> float:

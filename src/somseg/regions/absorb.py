@@ -17,15 +17,20 @@ def regions_and_classes(classes: np.ndarray, min_area: float) -> tuple[np.ndarra
     small = areas < min_area
     small[0] = False
     if small.any():
-        contacts = runs.contacts(regions, small)
-        owner = np.arange(len(kinds), dtype=np.int32)
-        lists = np.full((2, len(kinds)), -1, np.int32)
-        scratch = np.empty(2 * len(contacts), np.int32), *np.zeros((2, len(kinds)), np.int32)
-        _absorb(contacts, np.flatnonzero(small), float(min_area), kinds, areas, owner, *lists, *scratch)
-        numbers, merged_kinds = np.zeros((2, len(kinds)), np.int32)
-        count = _renumber(owner, kinds, numbers, merged_kinds)
-        regions, kinds = numbers.take(regions), merged_kinds[: count + 1]
+        numbers, kinds = absorbed(runs.contacts(regions, small), kinds, areas, min_area)
+        regions = numbers.take(regions)
     return runs.paint(regions), kinds
+
+
+def absorbed(
+    contacts: np.ndarray, kinds: np.ndarray, areas: np.ndarray, min_area: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's new number, and the class of each new region. `contacts` has those of every small region."""
+    owner, lists = np.arange(len(kinds), dtype=np.int32), np.full((2, len(kinds)), -1, np.int32)
+    scratch = np.empty(2 * len(contacts), np.int32), *np.zeros((2, len(kinds)), np.int32)
+    _absorb(contacts, np.flatnonzero(areas[1:] < min_area) + 1, float(min_area), kinds, areas, owner, *lists, *scratch)
+    numbers, merged_kinds = np.zeros((2, len(kinds)), np.int32)
+    return numbers, merged_kinds[: _renumber(owner, kinds, numbers, merged_kinds) + 1]
 
 
 @helper

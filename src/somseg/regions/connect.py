@@ -1,7 +1,7 @@
 """From classes to 4-connected regions, working on runs of equal pixels rather than on pixels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,31 @@ class Runs:
         runs._each_strip(lambda rows: _find_runs(labels[rows], offsets[rows], ends, values))
         return runs
 
-    def paint(self, values: np.ndarray) -> np.ndarray:
-        """The int32 image in which each run holds its entry of `values`."""
+    @classmethod
+    def stacked(cls, parts: list["Runs"]) -> "Runs":
+        counts = np.concatenate([[0], *(np.diff(each.offsets) for each in parts)])
+        ends, values = (np.concatenate([getattr(each, name) for each in parts]) for name in ("ends", "values"))
+        return cls((len(counts) - 1, parts[0].shape[1]), np.cumsum(counts), ends, values)
+
+    @classmethod
+    def side_by_side(cls, parts: list["Runs"]) -> "Runs":
+        """A run that goes on across a seam becomes one."""
+        height, lefts = parts[0].shape[0], np.cumsum([0, *(each.shape[1] for each in parts)]).tolist()
+        moved = cls.stacked([replace(each, ends=each.ends + left) for each, left in zip(parts, lefts, strict=False)])
+        woven = moved.rows(np.arange(len(parts) * height).reshape(-1, height).T.ravel())
+        kept = (woven.ends == lefts[-1]) | (woven.values != np.roll(woven.values, -1))
+        ends = woven.ends[kept]
+        return cls((height, lefts[-1]), np.append(0, np.flatnonzero(ends == lefts[-1]) + 1), ends, woven.values[kept])
+
+    def rows(self, chosen: np.ndarray) -> "Runs":
+        firsts, counts = self.offsets[chosen], self.offsets[chosen + 1] - self.offsets[chosen]
+        offsets = np.append(0, np.cumsum(counts))
+        runs = np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], counts)
+        return Runs((len(chosen), self.shape[1]), offsets, np.asarray(self.ends[runs]), np.asarray(self.values[runs]))
+
+    def paint(self, values: np.ndarray | None = None) -> np.ndarray:
+        """The int32 image in which each run holds its value, or else its entry of `values`."""
+        values = self.values if values is None else values
         out = np.empty(self.shape, np.int32)
         self._each_strip(lambda rows: _paint(self.offsets[rows.start :], self.ends, values, out[rows]))
         return out

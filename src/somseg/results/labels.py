@@ -1,14 +1,26 @@
 """What every method returns."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
+from somseg.core.picture import Picture
 from somseg.regions.absorb import regions_and_classes
 from somseg.regions.labels import in_order_of_appearance
 from somseg.regions.tree import Tree
 from somseg.results.legend import Legend
 from somseg.results.steps import Steps
+
+
+class Rule(Protocol):
+    """What a method learned from one picture, ready to give another its classes. Tiles are labelled this way."""
+
+    @property
+    def reach(self) -> int:
+        """How far from a pixel it looks."""
+
+    def __call__(self, picture: Picture) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,13 +31,14 @@ class Labels:
     region_classes: np.ndarray | None = None  # Indexed by region; None where a method makes regions only.
     tree: Tree | None = None
     legend: Legend | None = None  # Only a model has its own.
+    rule: Rule | None = None
 
     @classmethod
     def from_tree(cls, tree: Tree, n_regions: int, steps: Steps) -> "Labels":
         return cls(tree.cut(n_regions), n_regions, steps, tree=tree)
 
     @classmethod
-    def from_classes(cls, classes: np.ndarray, min_area: float, steps: Steps) -> "Labels":
+    def from_classes(cls, classes: np.ndarray, min_area: float, steps: Steps, rule: Rule) -> "Labels":
         """Split a class image into regions, and number the classes that remain by their first pixel."""
         regions, region_classes = regions_and_classes(classes, min_area)
-        return cls(regions, len(region_classes) - 1, steps, in_order_of_appearance(region_classes))
+        return cls(regions, len(region_classes) - 1, steps, in_order_of_appearance(region_classes), rule=rule)

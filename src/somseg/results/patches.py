@@ -1,6 +1,6 @@
 """Sample patches of each class, for a person who has to name them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -25,15 +25,14 @@ def patch_places(classes: np.ndarray, numbers: Sequence[int]) -> list[list[tuple
     return places
 
 
-def patch_sheet(picture: np.ndarray, places: list[list[tuple[float, float]]]) -> np.ndarray:
-    """One row of patches a class, each centred on its place."""
+def patch_sheet(
+    shape: tuple[int, int], read: Callable[[slice, slice], np.ndarray], places: list[list[tuple[float, float]]]
+) -> np.ndarray:
+    """One row of patches a class, each centred on its place. `read` gives a window as RGB."""
     sheet = np.zeros((len(places), PATCH_SIDE, PATCHES, PATCH_SIDE, 3), np.uint8)
     offsets = np.arange(PATCH_SIDE) - PATCH_SIDE // 2
     for row, own in zip(sheet, places, strict=True):
         for column, place in enumerate(own):
-            y, x = (
-                (int(share * side) + offsets).clip(0, side - 1)
-                for share, side in zip(place, picture.shape, strict=False)
-            )
-            row[:, column] = picture[np.ix_(y, x)]
+            y, x = ((int(share * side) + offsets).clip(0, side - 1) for share, side in zip(place, shape, strict=False))
+            row[:, column] = read(*(slice(int(v[0]), int(v[-1]) + 1) for v in (y, x)))[np.ix_(y - y[0], x - x[0])]
     return sheet.reshape(-1, PATCHES * PATCH_SIDE, 3)

@@ -12,7 +12,9 @@ MASKED_GREY = 128
 _LINE_WIDTH_PER = 1500  # Borders thicken by a pixel for so many pixels of the longer side.
 
 
-def overlay(picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity: float) -> np.ndarray:
+def overlay(
+    picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity: float, outlines: bool = True
+) -> np.ndarray:
     """The picture tinted with each region's colour, with white borders and grey where masked."""
     out = np.empty_like(picture.rgb)
     height, width = picture.shape
@@ -20,7 +22,8 @@ def overlay(picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity:
 
     def draw(rows: slice) -> None:
         tinted = cv2.addWeighted(picture.rgb[rows], 1 - opacity, painted(regions[rows], colours), opacity, 0)
-        _draw_borders(regions, rows.start, thickness, tinted)
+        if outlines:
+            _draw_borders(regions, rows.start, thickness, tinted)
         if picture.mask is not None:
             tinted[~picture.mask[rows]] = MASKED_GREY
         out[rows] = tinted

@@ -53,7 +53,7 @@ class Finder:
         self._weights = np.zeros((padded(count, _GROUP), weights.shape[1]), np.float32)
         self._bias = np.full(len(self._weights), np.inf, np.float32)
         self._weights[:count], self._bias[:count] = weights, bias
-        self._kernel = _most_overlap if overlap else _least_score
+        self._overlap = overlap
 
     def __call__(self, planes: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
         """The int32 winners of the samples from `start` to `stop`."""
@@ -61,7 +61,9 @@ class Finder:
         if count < LANES:
             planes, start = np.pad(planes[:, start : start + count], ((0, 0), (0, LANES - count))), 0
         winners = np.empty(max(count, LANES), np.int32)
-        self._kernel(np.ascontiguousarray(planes), start, self._weights, self._bias, winners)
+        (_most_overlap if self._overlap else _least_score)(
+            np.ascontiguousarray(planes), start, self._weights, self._bias, winners
+        )
         return winners[:count]
 
 

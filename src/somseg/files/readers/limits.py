@@ -4,6 +4,7 @@ from somseg.core.image import MAX_BANDS
 
 MAX_PIXELS = 500_000_000
 MAX_BYTES = 4 * 2**30
+_WAY_FORWARD = "Scale it down, or give it as a tiled TIFF to somseg segment or classify, which work tile by tile"
 
 
 class Unreadable(Exception):
@@ -15,13 +16,13 @@ def check_size(height: int, width: int, bands: int, sample_bytes: int) -> None:
     if height * width * bands == 0:
         raise Unreadable("it has no pixels")
     if height * width > MAX_PIXELS:
-        raise Unreadable(f"it claims {size}, over the limit of {MAX_PIXELS:,}. Crop it or scale it down")
+        raise Unreadable(f"it claims {size}, over the limit of {MAX_PIXELS:,}. {_WAY_FORWARD}")
     if bands > MAX_BANDS:
         raise Unreadable(f"it has {bands} bands, over the limit of {MAX_BANDS}. Save it with fewer")
     if (needed := height * width * bands * sample_bytes) > MAX_BYTES:
         raise Unreadable(
             f"it claims {size} that take {needed / 2**30:.1f} GiB, over the limit of "
-            f"{MAX_BYTES // 2**30} GiB. Crop it, scale it down or save it with fewer bands"
+            f"{MAX_BYTES // 2**30} GiB. {_WAY_FORWARD}"
         )
 
 

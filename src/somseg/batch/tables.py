@@ -1,0 +1,31 @@
+"""regions.csv and classes.csv, put together from the images' records."""
+
+import csv
+from collections.abc import Iterator, Sequence
+
+from somseg.batch.records import Records
+from somseg.batch.sources import Source
+from somseg.files.atomic import replacing
+from somseg.files.csv_text import csv_line
+
+TABLES = ("regions.csv", "classes.csv")
+
+
+def write_tables(records: Records, sources: Sequence[Source]) -> None:
+    """Images may differ in bands and units, so a table has every column that any image has."""
+
+    def layouts(name: str) -> Iterator[tuple[Source, list[str], int, int]]:
+        for source in sources:
+            if record := records.read(records.path(source.stem)):
+                yield source, *record.tables[name]
+
+    for name in TABLES:
+        header = {"image": None} | {column: None for _, columns, _, _ in layouts(name) for column in columns}
+        with replacing(records.output / name) as partial, partial.open("wb") as file:
+            file.write(csv_line(header))
+            for source, columns, start, stop in layouts(name):
+                blocks = records.rows(source.stem, start, stop)
+                if columns != list(header):
+                    lines = (line.decode() for block in blocks for line in block.splitlines(keepends=True))
+                    blocks = (csv_line(row.get(each, "") for each in header) for row in csv.DictReader(lines, columns))
+                file.writelines(blocks)

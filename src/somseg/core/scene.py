@@ -1,0 +1,61 @@
+"""An image that is read a window at a time, and samples of one."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Protocol
+
+import numpy as np
+
+from somseg.core.errors import SomsegError
+from somseg.core.image import Image, Place
+from somseg.core.tiles import Box, tiles_of
+
+
+class Scene(Protocol):
+    """An `Image` is one, as are a huge file and a Dask array."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def place(self) -> Place | None: ...
+
+    def window(self, rows: slice, columns: slice) -> Image: ...
+
+
+def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
+    """About `count` evenly spread windows that hold valid pixels; all of a scene that is no larger."""
+    density = 1
+    while True:
+        boxes = list(_grid(scene.shape, side, count * density))
+        windows = [part for box in boxes if (part := scene.window(*box)).mask is None or part.mask.any()]
+        if 4 * len(windows) >= count or count * density * side**2 >= scene.shape[0] * scene.shape[1]:
+            break
+        density *= 4  # Most of it is masked, so look more closely.
+    if not windows:
+        raise SomsegError(f"{scene.name} has no valid pixel: all are masked, transparent or nodata.")
+    return windows[:: max(len(windows) // count, 1)]
+
+
+def valid_values(windows: list[Image]) -> np.ndarray:
+    """(N, bands)"""
+    bands = windows[0].pixels.shape[2]
+    return np.concatenate([w.pixels.reshape(-1, bands) if w.mask is None else w.pixels[w.mask] for w in windows])
+
+
+def _grid(shape: tuple[int, int], side: int, count: int) -> Iterator[Box]:
+    height, width = shape
+    if count * side**2 >= height * width:
+        yield from (tile.core for tile in tiles_of(shape, side * int(count**0.5)))
+        return
+    down = int(np.clip(round((count * height / width) ** 0.5), 1, max(height // side, 1)))
+    across = int(np.clip(count // down, 1, max(width // side, 1)))
+    starts = (
+        ((np.arange(n) + 0.5) * size / n - side / 2).clip(0).astype(int)
+        for n, size in ((down, height), (across, width))
+    )
+    for top, left in product(*(each.tolist() for each in starts)):
+        yield slice(top, min(top + side, height)), slice(left, min(left + side, width))

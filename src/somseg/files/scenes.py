@@ -1,0 +1,116 @@
+"""A file as a `Scene`: read a window at a time, and light enough to send to another process."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from somseg.core.errors import SomsegError
+from somseg.core.image import Image, Place
+from somseg.files.readers.places import declared_nodata, read_place, sidecars
+from somseg.files.reading import blaming, finished, read_image, reader_of
+
+HUGE_PIXELS, HUGE_BYTES = 64_000_000, 400_000_000  # Above either, windows are better than reading it whole.
+_opening = threading.Lock()
+
+
+@dataclass(frozen=True)
+class FileScene:
+    path: Path
+    plane: int | None
+    stamp: int  # Of the file, so that a long-lived worker never reads a changed one through an old header.
+    shape: tuple[int, int]
+    pixel_bytes: int
+    place: Place | None
+    nodata: float | None
+    bands: tuple[int | str, ...] | None = None
+    pixel_size: float | None = None
+    mask: "FileScene | None" = None
+
+    @classmethod
+    def open(
+        cls,
+        path: Path,
+        bands: Sequence[int | str] | None = None,
+        plane: int | None = None,
+        pixel_size: float | None = None,
+        mask: Path | None = None,
+    ) -> "FileScene":
+        """Reads only the header of a TIFF or a Zarr store. Other formats have no windows, and are read whole."""
+        path = path.absolute()
+        with blaming(str(path)):
+            stamp, beside = path.stat().st_ctime_ns, sidecars(path)
+            source = _source(path, plane, stamp)
+            if isinstance(source, Image):
+                size, place = source.pixels[0, 0].nbytes, source.place
+            else:
+                size, place = (
+                    source.pixel_bytes,
+                    read_place(path, source.read(slice(0, 1), slice(0, 1)).geo_driver, beside),
+                )
+        cover = None if mask is None else cls.open(mask)
+        if cover and cover.shape != source.shape:
+            raise SomsegError(f"{path} has shape {source.shape}, but the mask {mask} has shape {cover.shape}.")
+        chosen = None if bands is None else tuple(bands)
+        return cls(path, plane, stamp, source.shape, size, place, declared_nodata(beside), chosen, pixel_size, cover)
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+    def window(self, rows: slice, columns: slice) -> Image:
+        with blaming(self.name):
+            source = _source(self.path, self.plane, self.stamp, self.bands)
+            if isinstance(source, Image):
+                image = source.window(rows, columns)
+            else:
+                stored = source.read(rows, columns)
+                if self.nodata is not None:
+                    stored = replace(stored, meaning=replace(stored.meaning, nodata=self.nodata))
+                image = finished(stored, self.name, self.bands, bands_last=True)
+        if self.pixel_size:
+            image = replace(image, pixel_size=(self.pixel_size, self.pixel_size))
+        if self.mask:
+            cover = self.mask.window(rows, columns)
+            image = image.masked(cover.pixels.any(axis=2) & cover.valid)
+        return image
+
+
+def stored_size(path: Path, plane: int | None) -> tuple[int, int]:
+    """Pixels and bytes of a file that has windows, from its header; zeros for any other, or one that is damaged."""
+    try:
+        windows = _windows(path, plane)
+    except Exception:  # Reading it will say what is wrong.
+        return 0, 0
+    pixels = windows.shape[0] * windows.shape[1] if windows else 0
+    return pixels, pixels and pixels * windows.pixel_bytes
+
+
+def release() -> None:
+    """Let go of the files and decoded strips that this process holds."""
+    _opened.cache_clear()
+
+
+def _source(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None = None) -> Any:
+    with _opening:
+        return _opened(path, plane, stamp, bands)
+
+
+@lru_cache(maxsize=3)
+def _opened(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None) -> Any:
+    return _windows(path, plane) or read_image(path, bands=bands, plane=plane)
+
+
+def _windows(path: Path, plane: int | None) -> Any:
+    if reader_of(path) == "ome_zarr":
+        from somseg.files.readers.ome_zarr import ZarrWindows
+
+        return ZarrWindows(path, plane)
+    if reader_of(path) == "tiff":
+        from somseg.files.readers.tiff_windows import TiffWindows
+
+        windows = TiffWindows(path, plane)
+        return windows if windows.has_windows else None
+    return None

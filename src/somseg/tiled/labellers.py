@@ -1,0 +1,166 @@
+"""What gives a tile its classes. Each looks no further than its halo, so tiles leave no seams."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+
+from somseg.classes.classifier import Classifier
+from somseg.core.image import Image
+from somseg.core.picture import Picture, filled
+from somseg.core.rendering import Rendering
+from somseg.core.scale import ValueScale
+from somseg.core.scene import Scene, sample_windows
+from somseg.core.tiles import Tile, tiles_of
+from somseg.methods.registry import METHODS
+from somseg.regions.enlarge import enlarged
+from somseg.regions.labels import looked_up
+from somseg.regions.measure import measure
+from somseg.results.labels import Rule
+
+PATCH_SIDE, PATCH_MARGIN, PATCHES = 256, 32, 144
+OVERVIEW_PIXELS = {"merge": 16_000_000, "jseg": 4_000_000}
+
+
+class Labeller(Protocol):
+    @property
+    def halo(self) -> int: ...
+
+    @property
+    def grid(self) -> int: ...
+
+    def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray | None]:
+        """Classes of the tile's outer box, 0 where masked, and their leads if there are any."""
+
+
+@dataclass(frozen=True, eq=False)
+class ByModel:
+    classifier: Classifier
+    scale: ValueScale
+
+    @property
+    def halo(self) -> int:
+        return self.classifier.radius
+
+    @property
+    def grid(self) -> int:
+        return self.classifier.grid
+
+    def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        return self.classifier.classify(image, self.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class ByRule:
+    """A paper's method, as it was fitted on a sample."""
+
+    rule: Rule
+    rendering: Rendering
+    grid: int = 32  # The saliency pyramid's.
+
+    @property
+    def halo(self) -> int:
+        return 3 * self.rule.reach  # A masked pixel within reach copies one up to twice as far away.
+
+    def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, None]:
+        return self.rule(Picture.of(image, self.rendering)), None
+
+
+@dataclass(frozen=True, eq=False)
+class ByOverview:
+    """Regions found in an overview `grid` times smaller, whose borders are then moved to the full-size edges."""
+
+    leaves: np.ndarray
+    region_of_leaf: np.ndarray
+    colours: np.ndarray
+    rendering: Rendering
+    grid: int
+
+    @property
+    def halo(self) -> int:
+        return 12 * (self.grid - 1)
+
+    def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, None]:
+        labels = self.leaves[tuple(slice(part.start // self.grid, -(-part.stop // self.grid)) for part in tile.outer)]
+        labels = labels.astype(np.int32)
+        regions = self.region_of_leaf[labels]
+        if regions.min() == regions.max():
+            regions = np.full(image.shape, regions[0, 0])
+        elif self.grid > 1:
+            levels = _halvings(Picture.of(image, self.rendering).rgb, self.grid)
+            for rgb in levels[-2::-1]:
+                labels = enlarged(labels, rgb, self.colours)
+            regions = looked_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
+        return regions if image.mask is None else regions * image.mask, None
+
+
+def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
+    """A column of patches, masked where a filter would see across their seams. A small scene is taken whole."""
+    if scene.shape[0] * scene.shape[1] <= patches * PATCH_SIDE**2:
+        return scene.window(slice(0, scene.shape[0]), slice(0, scene.shape[1]))
+    windows = sample_windows(scene, PATCH_SIDE, patches)
+    width = max(each.shape[1] for each in windows)
+    pixels, masks = [], []
+    for each in windows:
+        spare, mask = ((0, 0), (0, width - each.shape[1])), np.zeros(each.shape, bool)
+        inner = tuple(
+            slice(PATCH_MARGIN, -PATCH_MARGIN) if side > 4 * PATCH_MARGIN else slice(None) for side in each.shape
+        )
+        mask[inner] = each.valid[inner]
+        pixels.append(np.pad(each.pixels, (*spare, (0, 0)), "edge"))
+        masks.append(np.pad(mask if mask.any() else each.valid, spare))
+    return Image(np.concatenate(pixels), np.concatenate(masks), scene.name)
+
+
+def labeller_for(
+    scene: Scene, method: str, options: Any, seed: int, rendering: Rendering, sample: Image, mapper: Callable[..., Any]
+) -> Labeller:
+    if method not in OVERVIEW_PIXELS:
+        rule = METHODS[method].run(Picture.of(sample, rendering), options, seed).rule
+        assert rule is not None
+        return ByRule(rule, rendering)
+    grid = 1
+    while scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS[method] * grid**2:
+        grid *= 2
+    picture = _overview(scene, rendering, grid, mapper)
+    labels = METHODS[method].run(picture, options, seed)
+    leaves, count = (labels.tree.leaves, labels.tree.n_leaves) if labels.tree else (labels.regions, labels.n_regions)
+    region_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
+    region_of_leaf[leaves], colours[1:] = labels.regions, measure(leaves, count, picture.rgb).means.round()
+    if picture.mask is not None:
+        leaves = filled(leaves[:, :, None], picture.mask)[:, :, 0]
+    return ByOverview(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
+
+
+def _overview(scene: Scene, rendering: Rendering, factor: int, mapper: Callable[..., Any]) -> Picture:
+    def shrink(tile: Tile) -> tuple[np.ndarray, np.ndarray] | None:
+        image = scene.window(*tile.core)
+        if not image.valid.any():
+            return None
+        valid: Any = _padded(image.valid, factor)
+        valid = valid.reshape(-1, factor, valid.shape[1]).any(axis=1)
+        return _halvings(Picture.of(image, rendering).rgb, factor)[-1], valid.reshape(len(valid), -1, factor).any(
+            axis=2
+        )
+
+    tiles, shape = tiles_of(scene.shape, max(2048, factor)), tuple(-(-side // factor) for side in scene.shape)
+    rgb, mask = np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool)
+    for tile, small in zip(tiles, mapper(shrink, tiles, "Overview"), strict=True):
+        if small:
+            box = tuple(slice(part.start // factor, -(-part.stop // factor)) for part in tile.core)
+            rgb[box], mask[box] = small
+    return Picture.of(Image(rgb, name=scene.name).masked(mask))
+
+
+def _halvings(rgb: np.ndarray, factor: int) -> list[np.ndarray]:
+    levels = [_padded(rgb, factor)]
+    while 2 ** len(levels) <= factor:
+        levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return levels
+
+
+def _padded(array: np.ndarray, multiple: int) -> np.ndarray:
+    spare = [(0, -side % multiple) for side in array.shape[:2]] + [(0, 0)] * (array.ndim - 2)
+    return np.pad(array, spare, "edge") if np.any(spare) else array
