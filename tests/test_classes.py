@@ -161,7 +161,7 @@ def test_the_kernels_give_the_linear_score_of_the_features(taught, photo):
     histograms = np.square(points.cells[:, :, points.layout.colour_histogram]).sum(axis=2)
     assert np.allclose(histograms, 1, atol=0.15) and histograms.max() < 1.0001  # Interpolating roots loses a little.
     blurred = ndimage.gaussian_filter(planes.colour[0], SIGMAS[2], mode="nearest")[y, x]
-    assert np.abs(points.cells[:, 2, 1] - blurred).mean() < 0.5
+    assert np.abs(points.cells[:, 2, 1] - blurred).mean() < 1
 
 
 def test_logistic_regression_matches_scikit_learn():

@@ -173,7 +173,7 @@ def test_pillows_own_limit_does_not_apply(tmp_path, monkeypatch):
 
 
 def test_huge_header(tmp_path):
-    with pytest.raises(SomsegError, match=r"100000 x 100000.*limit.*Crop"):
+    with pytest.raises(SomsegError, match=r"100000 x 100000.*limit.*tile by tile"):
         read_bytes(tmp_path / "a.png", png(100000, 100000, 8, 2, b""))
 
 

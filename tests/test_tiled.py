@@ -146,6 +146,7 @@ def test_a_huge_file_is_tiled_unasked(tmp_path, large, monkeypatch, method):
     assert somseg.segment_files(tmp_path / "a.tif", tmp_path / "out", method, pixel_size=0.5).failures == []
     with tifffile.TiffFile(tmp_path / "out/labels/a.tif") as file:
         assert file.pages[0].is_tiled and np.array_equal(file.pages[0].asarray(), somseg.segment(large, method).regions)
+        assert [level.shape for level in file.series[0].levels] == [(707, 1101), (354, 551), (177, 276)]
     assert somseg.read_image(tmp_path / "out/labels/a.tif").pixel_size == (0.5, 0.5)
 
 

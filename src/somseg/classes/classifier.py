@@ -14,7 +14,7 @@ from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, sample_windows
 from somseg.core.tiles import Tile, tiles_of
 
-_TILE_VALUES = 3 * 2048**2  # Pixels times bands; this bounds the memory that one thread takes.
+_TILE_VALUES = 3 * 2560**2  # Pixels times bands; this bounds the memory that one thread takes.
 UNUSUAL_SHARE = 0.2
 
 
@@ -35,9 +35,9 @@ class Classifier:
     def classify(self, image: Image, scale: ValueScale) -> tuple[np.ndarray, np.ndarray]:
         """int32 classes, and each pixel's lead in log odds over the next class."""
         classes, leads = np.zeros(image.shape, np.int32), np.zeros(image.shape, np.float32)
-        side = max(int((_TILE_VALUES / max(self.values.bands, 3)) ** 0.5), 2 * self.radius)
-        # Tiles change no result, so they may suit the cache and the number of threads.
-        side = min(side, max(16 * self.radius // min(current_workers(), 2), 384))
+        # Tiles change no result, so they may suit the cache, the memory and the number of threads.
+        side = int((min(_TILE_VALUES / max(self.values.bands, 3), classes.size / current_workers() * 1.5)) ** 0.5)
+        side = max(min(side, 32 * self.radius), 4 * self.radius, 384)
 
         def classify_tile(tile: Tile) -> None:
             part = image.window(*tile.outer)

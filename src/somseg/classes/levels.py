@@ -13,11 +13,13 @@ import numpy as np
 from somseg.classes.maps import LATTICE, TEXTURE_PLANES, TEXTURE_REACH, Maps, Planes
 from somseg.core.jit import kernel
 from somseg.core.lanes import LANES, load, padded, root, splat, store
+from somseg.core.tiles import Box, tiles_of
 from somseg.features.histograms import smoothed
 
 SIGMAS = (1.5, 3.5, 7, 14, 28)  # Of each level's window, in pixels.
 GRID = 2 ** len(SIGMAS)
-_STRIP_CELLS = 1 << 14
+_BLOCK_CELLS = 64
+WHOLE = slice(None), slice(None)
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ def reach(n_levels: int, textured: bool) -> int:
     return windows + 3 * TEXTURE_REACH * textured  # Masked pixels within that reach copy ones up to twice as far.
 
 
-def levels_of(planes: Planes, maps: Maps | None, n_levels: int) -> Iterator[tuple[int, slice, np.ndarray]]:
-    """Level, rows and cells, finest first. Level 0 comes in strips, which stay in the cache."""
+def levels_of(planes: Planes, maps: Maps | None, n_levels: int) -> Iterator[tuple[int, Box, np.ndarray]]:
+    """Level, box and cells, finest first. Level 0 comes in blocks, which stay in the cache."""
     layout = Layout(len(planes.colour), maps is not None)
     height, width = (side // 2 for side in planes.grey.shape)
     textures = _NO_TEXTURES
@@ -64,26 +66,31 @@ def levels_of(planes: Planes, maps: Maps | None, n_levels: int) -> Iterator[tupl
         textures = planes.texture, *nodes, maps.colour.counts, maps.texture.counts
     mask = _NO_MASK if planes.mask is None else planes.mask
     halved = np.empty(((height + 1) // 2 * (n_levels > 1), (width + 1) // 2, layout.size), np.float32)
-    step = padded(max(_STRIP_CELLS // width, 32), 2)
-    for top in range(0, height, step):
-        first, bottom = max(top - 2, 0), min(top + step, height)
-        cells = np.empty((min(bottom + 1, height) - first, width, layout.size), np.float32)
-        _pool(planes.colour, mask, *textures, first, cells)
+    for block in tiles_of((height, width), _BLOCK_CELLS, halo=2, grid=2):
+        rows, columns = block.outer
+        cells = np.empty((rows.stop - rows.start, columns.stop - columns.start, layout.size), np.float32)
+        _pool(planes.colour, mask, *textures, rows.start, columns.start, cells)
         cells = smoothed(cells)
         if n_levels > 1:
-            halved[top // 2 : (bottom + 1) // 2] = smoothed(cells, 2)[(top - first) // 2 : (bottom - first + 1) // 2]
-        yield 0, slice(top, bottom), _finished(cells[top - first : bottom - first], layout)
+            halved[_halved(block.core)] = smoothed(cells, 2)[_halved(block.inner)]
+        yield 0, block.core, _finished(cells, layout)[block.inner]
     for level in range(1, n_levels):
         cells = smoothed(halved)
         halved = smoothed(cells, 2)
-        yield level, slice(0, len(cells)), _finished(cells, layout)
+        yield level, WHOLE, _finished(cells, layout)
 
 
 def whole_levels(planes: Planes, maps: Maps | None, n_levels: int) -> list[np.ndarray]:
-    pieces: list[list[np.ndarray]] = [[] for _ in range(n_levels)]
-    for level, _, cells in levels_of(planes, maps, n_levels):
-        pieces[level].append(cells)
-    return [np.concatenate(level) if len(level) > 1 else level[0] for level in pieces]
+    size = Layout(len(planes.colour), maps is not None).size
+    levels = [np.empty((*shape, size), np.float32) for shape in level_shapes(planes, n_levels)]
+    for level, box, cells in levels_of(planes, maps, n_levels):
+        levels[level][box] = cells
+    return levels
+
+
+def level_shapes(planes: Planes, n_levels: int) -> list[tuple[int, int]]:
+    height, width = planes.shape
+    return [(-(-height >> level), -(-width >> level)) for level in range(1, n_levels + 1)]
 
 
 def cells_at(cells: np.ndarray, level: int, y: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -94,6 +101,11 @@ def cells_at(cells: np.ndarray, level: int, y: np.ndarray, x: np.ndarray) -> np.
     down, across = (rows - top).astype(np.float32)[:, None], (columns - left).astype(np.float32)[:, None]
     upper, lower = (cells[row, left] * (1 - across) + cells[row, right] * across for row in (top, bottom))
     return upper * (1 - down) + lower * down
+
+
+def _halved(box: Box) -> Box:
+    rows, columns = (slice(part.start // 2, (part.stop + 1) // 2) for part in box)
+    return rows, columns
 
 
 def _finished(cells: np.ndarray, layout: Layout) -> np.ndarray:
@@ -115,6 +127,7 @@ def _pool(
     colour_counts: np.ndarray,
     texture_counts: np.ndarray,
     top: int,
+    left: int,
     out: np.ndarray,
 ) -> None:
     bins, one = colour_counts.shape[1], np.float32(1)
@@ -122,8 +135,9 @@ def _pool(
     for row in range(len(out)):
         v = np.uint64(top + row)
         y, below = v + v, v + v + np.uint64(1)
-        for u in range(out.shape[1]):
-            cell, x, beside = out[row, u], np.uint64(2 * u), np.uint64(2 * u + 1)
+        for column in range(out.shape[1]):
+            cell, u = out[row, column], np.uint64(left + column)
+            x, beside = u + u, u + u + np.uint64(1)
             a = b = c = d = one
             if len(mask):
                 a, b, c, d = one * mask[y, x], one * mask[y, beside], one * mask[below, x], one * mask[below, beside]

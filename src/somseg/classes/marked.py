@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from somseg.classes.levels import GRID, SIGMAS, reach, whole_levels
+from somseg.classes.levels import GRID, SIGMAS, WHOLE, reach, whole_levels
 from somseg.classes.maps import Planes
 from somseg.classes.points import Points, Survey
 from somseg.classes.scorer import Scorer
@@ -40,7 +40,7 @@ class Marked:
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         planes, levels = self._whole
-        return scorer.classify(planes, [(level, slice(None), cells) for level, cells in enumerate(levels)])
+        return scorer.classify(planes, [(level, WHOLE, cells) for level, cells in enumerate(levels)])
 
     @cached_property
     def _whole(self) -> tuple[Planes, list[np.ndarray]]:

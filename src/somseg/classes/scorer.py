@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somseg.classes.levels import Layout
+from somseg.classes.levels import Layout, level_shapes
 from somseg.classes.maps import Planes
 from somseg.core.jit import kernel
 from somseg.core.lanes import LANES, load, padded, splat, store
+from somseg.core.tiles import Box
 
 MAX_CLASSES = 64
 
@@ -34,22 +35,19 @@ class Scorer:
         return replace(self, numbers=np.array([new_numbers.get(n, n) for n in self.numbers.tolist()], np.int32))
 
     def classify(
-        self, planes: Planes, levels: Iterable[tuple[int, slice, np.ndarray]]
+        self, planes: Planes, levels: Iterable[tuple[int, Box, np.ndarray]]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's class (0 where masked), and its lead in log odds over the next class."""
         order = np.argsort(self.numbers, kind="stable")
         bias, of_pixel, of_levels = (_in_lanes(each[..., order]) for each in (self.bias, self.of_pixel, self.of_levels))
-        height, width = (side // 2 for side in planes.grey.shape)
-        scores = [np.zeros((-(-height >> n), -(-width >> n), len(bias)), np.float32) for n in range(len(of_levels))]
-        for level, rows, cells in levels:
+        scores = [np.zeros((*shape, len(bias)), np.float32) for shape in level_shapes(planes, len(of_levels))]
+        for level, box, cells in levels:
             if of_levels[level].any():
-                _project(
-                    cells.reshape(-1, cells.shape[2]), of_levels[level], scores[level][rows].reshape(-1, len(bias))
-                )
+                _project(cells, of_levels[level], scores[level], box[0].start or 0, box[1].start or 0)
         for finer, coarser in zip(scores[-2::-1], scores[:0:-1], strict=True):
             _add_doubled(coarser, finer)
         classes, leads = np.empty(planes.shape, np.int32), np.empty(planes.shape, np.float32)
-        scratch = np.empty((width, len(bias)), np.float32), np.empty((planes.shape[1], len(bias)), np.float32)
+        scratch = np.empty_like(scores[0][0]), np.empty((planes.shape[1], len(bias)), np.float32)
         _decide(scores[0], planes.colour, of_pixel, bias, self.numbers[order], *scratch, classes, leads)
         if planes.mask is not None:
             valid = planes.mask[: len(classes), : classes.shape[1]]
@@ -65,22 +63,24 @@ def _in_lanes(array: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _project(cells: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    last = len(cells) - 1
-    for i in range(0, len(cells), 4):
-        j, m, n = np.uint64(min(i + 1, last)), np.uint64(min(i + 2, last)), np.uint64(min(i + 3, last))
-        for first in range(0, out.shape[1], LANES):
-            a = b = c = d = splat(0)
-            for k in range(len(weights)):
-                w = load(weights, (k, first))
-                a += w * cells[np.uint64(i), k]
-                b += w * cells[j, k]
-                c += w * cells[m, k]
-                d += w * cells[n, k]
-            store(out, (n, first), d)
-            store(out, (m, first), c)
-            store(out, (j, first), b)
-            store(out, (i, first), a)
+def _project(cells: np.ndarray, weights: np.ndarray, out: np.ndarray, top: int, left: int) -> None:
+    last = cells.shape[1] - 1
+    for y in range(len(cells)):
+        for x in range(0, last + 1, 4):  # The last cell may be done more than once.
+            i, j, m, n = x, min(x + 1, last), min(x + 2, last), min(x + 3, last)
+            p, q, r, s = cells[y, i], cells[y, j], cells[y, m], cells[y, n]
+            for first in range(0, out.shape[2], LANES):
+                a = b = c = d = splat(0)
+                for k in range(len(weights)):
+                    w = load(weights, (k, first))
+                    a += w * p[k]
+                    b += w * q[k]
+                    c += w * r[k]
+                    d += w * s[k]
+                store(out, (top + y, left + i, first), a)
+                store(out, (top + y, left + j, first), b)
+                store(out, (top + y, left + m, first), c)
+                store(out, (top + y, left + n, first), d)
 
 
 @kernel

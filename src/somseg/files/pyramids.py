@@ -1,6 +1,7 @@
 """Label images too large for memory, written block by block: tiled TIFF with overviews, or OME-Zarr."""
 
 import io
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -51,13 +52,15 @@ class Pyramid:
     def write_tiff(self, path: Path, mapper: Mapper) -> None:
         import tifffile
 
-        options = tiff_options(self.colours if self.dtype == np.uint8 else None, self.pixel_size, self.description)
+        options = tiff_options(self.colours if self.dtype == np.uint8 else None, None, None)
+        # GIS programs look for overviews in further pages; slide viewers want OME-TIFF, with them below the first.
+        first = {"description": self.description, "extratags": self._geo_tags(self.place)} if self.place else self._ome_options()
         big = self.shape[0] * self.shape[1] * self.dtype.itemsize > 2 << 30
         blocks = self._encoded(mapper, f"Writing {path.parent.name}")
-        with replacing(path) as partial_path, tifffile.TiffWriter(partial_path, bigtiff=big) as writer:
+        with replacing(path) as partial_path, tifffile.TiffWriter(partial_path, bigtiff=big, ome=not self.place) as writer:
             for step in self.steps():
                 height, width = self.shape_at(step)
-                own = {"extratags": self._geo_tags()} if step == 1 else {"subfiletype": 1, "description": None}
+                own = first if step == 1 else {"subfiletype": 1}
                 level = (next(blocks) for _ in range(-(-height // BLOCK) * -(-width // BLOCK)))
                 writer.write(level, shape=(height, width), dtype=self.dtype, tile=(BLOCK, BLOCK), **options | own)
 
@@ -87,14 +90,18 @@ class Pyramid:
         for blocks in mapper(partial(_encode, self.read, self.dtype), boxes, what):
             yield from blocks
 
-    def _geo_tags(self) -> list[Any]:
+    def _ome_options(self) -> dict[str, Any]:
+        about: dict[str, Any] = {"axes": "YX", "Description": self.description or "", "UUID": str(uuid.UUID(int=0))}
+        if self.pixel_size:
+            about |= {"PhysicalSizeX": self.pixel_size[0], "PhysicalSizeY": self.pixel_size[1]}
+        return {"metadata": about, "subifds": len(self.steps()) - 1 or None}
+
+    def _geo_tags(self, place: Place) -> list[Any]:
         """GDAL knows how to spell a coordinate system, so take its tags from a one-pixel file."""
         import tifffile
 
-        if self.place is None:
-            return []
         with tifffile.TiffFile(
-            io.BytesIO(geotiff_bytes(np.zeros((1, 1), np.uint8), self.place, nodata=self.nodata))
+            io.BytesIO(geotiff_bytes(np.zeros((1, 1), np.uint8), place, nodata=self.nodata))
         ) as file:
             return [tag.astuple() for tag in file.pages.first.tags if tag.code in _GEO_TAGS]
 
