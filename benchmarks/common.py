@@ -36,10 +36,10 @@ def large_photo(images, megapixels):
     return cv2.add(np.vstack(rows)[:height, :width], noise)
 
 
-def race(contestants, inputs, rounds=3):
+def race(contestants, inputs, rounds=3, warm=True):
     """Seconds an input for each named function. They take turns, and each input's best round counts."""
     best = {name: np.full(len(inputs), np.inf) for name in contestants}
-    for function in contestants.values():
+    for function in contestants.values() if warm else ():
         function(inputs[0])
     for _ in range(rounds):
         for name, function in contestants.items():

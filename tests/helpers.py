@@ -8,6 +8,8 @@ import PIL.Image
 from hypothesis import strategies as st
 from skimage.measure import label
 
+from somseg.features.colour import colour_planes
+
 METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans", "jseg"]
 
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -61,6 +63,7 @@ def command(*arguments):
 
 def somseg_command(*arguments, status=0, **options):
     """Run the real command in a process of its own."""
+    colour_planes(np.zeros((1, 3), np.uint8), "rgb")  # Or a first run would say that it is compiling.
     done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr

@@ -57,13 +57,17 @@ def classify_files(
     workers: int | None = None,
     tile: int | None = None,
     scheduler: str | None = None,
+    listener: Listener | None = None,
     **reading: Any,
 ) -> Outcome:
-    """Do what `somseg classify --model` does. `reading` takes the options of `read_image`."""
+    """Do what `somseg classify --model` does. `reading` takes the options of `read_image`.
+
+    A `listener` hears of progress, and may raise to cancel; the same call then carries on from there.
+    """
     task, how = ClassifyTask(model, _names(exports), min_area, min_real_area), _reading(reading)
     if reading:
         raise OptionError(f"classify_files has no option {next(iter(reading))!r}.")
-    return _run(task, inputs, output, how, Means(workers, tile, scheduler))
+    return _run(task, inputs, output, how, Means(workers, tile, scheduler), listener)
 
 
 def _reading(options: dict[str, Any]) -> Reading:
@@ -77,7 +81,12 @@ def _names(exports: Sequence[str]) -> tuple[str, ...]:
 
 
 def _run(
-    task: Task, inputs: PathLike | Sequence[PathLike], output: PathLike, reading: Reading, means: Means
+    task: Task,
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    reading: Reading,
+    means: Means,
+    listener: Listener | None = None,
 ) -> Outcome:
     found = find_sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
-    return run_task(task, found, Path(output), reading, means, Listener())
+    return run_task(task, found, Path(output), reading, means, listener or Listener())

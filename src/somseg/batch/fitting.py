@@ -22,12 +22,12 @@ from somseg.classes.sample import Sample
 from somseg.classes.strokes import Strokes
 from somseg.classes.taught import Teacher
 from somseg.classes.values import Profile
+from somseg.core.atomic import replacing, write_bytes
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.parallel import using_workers, worker_count
 from somseg.core.progress import Listener
 from somseg.core.scene import Scene
 from somseg.core.version import __version__
-from somseg.files.atomic import replacing, write_bytes
 from somseg.files.label_images import LabelFolder, stem_of
 from somseg.files.scribbles import SCRIBBLE_SUFFIXES, Key, Marks, class_numbers, read_marks
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from somseg.core.atomic import PARTIAL_PREFIX, remove
 from somseg.core.errors import OptionError
-from somseg.files.atomic import PARTIAL_PREFIX, remove
 
 STATE = ".somseg"
 

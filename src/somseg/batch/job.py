@@ -12,9 +12,9 @@ from somseg.batch.reading import Reading
 from somseg.batch.records import Records
 from somseg.batch.sources import Source
 from somseg.batch.tasks import Task
+from somseg.core.atomic import remove
 from somseg.core.errors import SomsegError
 from somseg.core.parallel import using_workers
-from somseg.files.atomic import remove
 from somseg.files.scenes import release
 from somseg.tiled.engine import ClusterError, Engine
 from somseg.tiled.plan import default_side

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from somseg.batch.sources import Source
+from somseg.core.atomic import write_bytes
 from somseg.core.version import __version__
-from somseg.files.atomic import write_bytes
 from somseg.files.csv_text import CsvParts
 from somseg.files.exports import RegionSet, write_export
 from somseg.files.label_writing import label_suffix, write_labels, write_raster

@@ -14,7 +14,7 @@ from typing import Any
 
 from somseg.batch.folder import STATE
 from somseg.batch.sources import Source
-from somseg.files.atomic import replacing
+from somseg.core.atomic import replacing
 from somseg.files.csv_text import CsvParts, csv_rows, encoded
 from somseg.results.tables import Table
 

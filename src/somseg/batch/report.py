@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from somseg.batch.records import Records
 from somseg.batch.sources import Source
+from somseg.core.atomic import replacing
 from somseg.core.version import __version__
-from somseg.files.atomic import replacing
 
 _PAGE = Path(__file__).with_name("report.html")
 _LINKS = ("picture", "overlay", "full", "patches")

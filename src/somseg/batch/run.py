@@ -18,12 +18,12 @@ from somseg.batch.report import write_report
 from somseg.batch.sources import Found, Source
 from somseg.batch.tables import TABLES, write_tables
 from somseg.batch.tasks import Task
+from somseg.core.atomic import remove, write_bytes
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.extras import require
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.core.version import __version__
-from somseg.files.atomic import remove, write_bytes
 from somseg.tiled.engine import engine
 
 SUMMARIES = (*TABLES, "report.html", "settings.json")

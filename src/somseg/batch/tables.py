@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from somseg.batch.records import Records
 from somseg.batch.sources import Source
-from somseg.files.atomic import replacing
+from somseg.core.atomic import replacing
 from somseg.files.csv_text import csv_line
 
 TABLES = ("regions.csv", "classes.csv")

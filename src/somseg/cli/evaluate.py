@@ -31,9 +31,9 @@ def evaluate(
     """Score methods, or other tools' label images, against truth or by the entropy and Q indices."""
     from somseg.batch.folder import OutputFolder
     from somseg.cli.running import listening
+    from somseg.core.atomic import remove
     from somseg.evaluation.run import evaluate
     from somseg.evaluation.writing import OUTPUTS, write_evaluation
-    from somseg.files.atomic import remove
 
     methods = [name for each in method or [] for name in ([each] if ":" in each else shared.listed([each]))]
     reading = shared.reading(bands, plane, None, mask)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from somseg.batch.sources import Found, find_sources
 from somseg.batch.tasks import Task
 from somseg.cli.messages import complain
 from somseg.core.progress import Listener
+from somseg.features.colour import is_first_run
 
 
 class _Piped(Listener):
@@ -34,6 +36,7 @@ class _Watched(_Piped):
 
 @contextmanager
 def listening() -> Iterator[Listener]:
+    _say_if_compiling()
     if not sys.stderr.isatty():
         yield _Piped()
         return
@@ -43,6 +46,12 @@ def listening() -> Iterator[Listener]:
     columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     with progress.Progress(*columns, "left", console=Console(stderr=True), transient=True) as bars:
         yield _Watched(bars)
+
+
+@cache
+def _say_if_compiling() -> None:
+    if is_first_run():
+        complain("compiling for this machine, which takes a few seconds. Later runs start at once.")
 
 
 def sources_of(inputs: list[Path], *leave_out: Path | None) -> Found:

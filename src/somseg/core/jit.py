@@ -4,15 +4,17 @@ Kernels are serial and release the GIL; `parallel` runs them on threads. They al
 callers pass outputs and scratch space in. That lets us switch off Numba's reference counting,
 which costs an atomic operation whenever an array is passed on, and much of the compile time.
 
-A kernel calls only helpers of its own file, because Numba's cache does not notice a change in
-another. The exception is `lanes`: after editing that, delete the `__pycache__` folders.
+A kernel may use helpers and constants from its own folder, `lanes` and `sets`: the cache watches those.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numba import njit
+
+from somseg.core.kernel_cache import KernelCache
 
 # No "reassoc" or "nnan": sums keep their order, and infinity stays usable as a sentinel.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "_nrt": False}
@@ -20,11 +22,16 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "num
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls."""
-    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder can be written.
-        return njit(**options)(function)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
+        compiled._cache = KernelCache(function)
+    return compiled
+
+
+def was_compiled(compiled: Any) -> bool:
+    """Whether an earlier run left this kernel in the cache."""
+    cache = getattr(compiled, "_cache", None)
+    return isinstance(cache, KernelCache) and cache.any_saved()
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

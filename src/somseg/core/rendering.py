@@ -29,7 +29,7 @@ class Rendering:
             return cls(bands)
         sample = sample_rows(image)[:, :bands]
         scale = ValueScale.of_sample(sample)
-        return cls(bands, scale, None if bands in (1, 3) else _false_colour(scale.apply(sample[None])[0]))
+        return cls(bands, scale, None if bands in (1, 3) else _false_colour(scale.apply(sample[:, None])[:, 0]))
 
     def rgb(self, image: Image) -> np.ndarray:
         pixels = image.pixels[:, :, : self.bands] if self.bands < image.pixels.shape[2] else image.pixels
@@ -40,7 +40,9 @@ class Rendering:
         def convert(rows: slice) -> None:
             values = pixels[rows] if self.scale is None else self.scale.apply(pixels[rows])
             if self.mixing is not None:
-                values = np.maximum(values @ self.mixing[0] + self.mixing[1], 0)
+                mixed = values.reshape(-1, self.bands) @ self.mixing[0]
+                values = mixed.reshape(len(values), -1) + np.tile(self.mixing[1], values.shape[1])
+                values = np.maximum(values, 0, out=values).reshape(len(values), -1, 3)
             levels = cv2.convertScaleAbs(values)
             rgb[rows] = levels if values.shape[2] == 3 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
 
@@ -54,6 +56,7 @@ def _false_colour(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
     axes *= np.where(axes.sum(axis=0) < 0, -1, 1)
     matrix = axes @ _OPPONENT_AXES[: axes.shape[1]]
-    low, high = np.percentile(sample @ matrix, [0, 100], axis=0)
+    shown = matrix.T @ sample.T
+    low, high = shown.min(axis=1), shown.max(axis=1)
     gain = min(255 / max((high - low).max(), 1), 3**0.5)  # One band alone then reads as its grey picture.
     return (matrix * gain).astype(np.float32), (127.5 - gain * (low + high) / 2).astype(np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from somseg.core.image import Image
 
-SAMPLE_PIXELS = 1 << 17
+SAMPLE_PIXELS = 1 << 15
 # One grey level of an 8-bit picture, as it is commonly stored in a wider type.
 EIGHT_BIT_STEPS = (1 / 255, 1.0, 257.0, 256.0)
 FULL_SCALES = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
@@ -34,7 +34,7 @@ class ValueScale:
         by one, since they may be in different units.
         """
         bands = sample.shape[1]
-        values = sample.astype(np.float64)
+        values = np.asfortranarray(sample, np.float64)  # Each band's values lie together.
         step = 1.0 if sample.dtype == np.uint8 else _eight_bit_step(values)
         if step is not None:
             return cls(np.zeros(bands), np.full(bands, 255 * step))
@@ -58,7 +58,9 @@ class ValueScale:
         with np.errstate(over="ignore", invalid="ignore"):  # Masked pixels may hold anything.
             scaled = np.subtract(rows, low, dtype=exact)
             scaled *= gain
-        np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled)
+        if pixels.dtype.kind == "f":
+            scaled[np.isnan(scaled)] = 0
+        np.clip(scaled, 0, 255, out=scaled)
         return scaled.astype(np.float32, copy=False).reshape(pixels.shape)
 
 
@@ -88,8 +90,8 @@ def _eight_bit_step(values: np.ndarray) -> float | None:
         return None
     for step in EIGHT_BIT_STEPS:
         if 0.5 * step < top < 255.5 * step or top == 0:
-            levels = values / step
-            if np.abs(levels - np.rint(levels)).max() < 1e-3:
+            tries = (some / step for some in (values[:: len(values) // 64 + 1], values))  # A few rule most out.
+            if all(np.abs(levels - np.rint(levels)).max() < 1e-3 for levels in tries):
                 return step
     return None
 

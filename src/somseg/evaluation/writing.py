@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from somseg.core.atomic import write_bytes
 from somseg.evaluation.run import Evaluation
 from somseg.evaluation.scores import level_counts
-from somseg.files.atomic import write_bytes
 from somseg.files.csv_text import csv_line, csv_rows
 from somseg.files.label_writing import write_raster
 from somseg.metrics.boundaries import BoundaryScores

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.jit import kernel, was_compiled
 from somseg.core.parallel import over_rows
 
 # OpenCV's 8-bit Lab and Luv stretch each axis by its own factor; these undo that.
@@ -30,6 +30,11 @@ def colour_planes(rgb: np.ndarray, features: str, spare: int = 0) -> np.ndarray:
     converted = pixels if code is None else cv2.cvtColor(pixels, code)
     _split(converted.ravel(), np.array(units, np.float32), *planes[first : first + 3])
     return planes
+
+
+def is_first_run() -> bool:
+    """Every method starts here, so if this kernel was never compiled, none was."""
+    return not was_compiled(_split)
 
 
 def grey_levels(rgb: np.ndarray) -> np.ndarray:

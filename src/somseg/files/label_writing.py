@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
 from somseg.core.extras import require
 from somseg.core.image import Place
-from somseg.files.atomic import write_bytes
 from somseg.results.colours import label_colours
 
 TIFF_SUFFIXES = (".tif", ".tiff")

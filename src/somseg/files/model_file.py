@@ -14,10 +14,10 @@ from somseg.classes.maps import LATTICE, TEXTURE_PLANES, Maps, SharedMap
 from somseg.classes.scorer import MAX_CLASSES, Scorer
 from somseg.classes.strokes import MAX_CLASS_NUMBER
 from somseg.classes.values import Values
+from somseg.core.atomic import replacing
 from somseg.core.errors import SomsegError
 from somseg.core.scale import ValueScale
 from somseg.core.version import __version__
-from somseg.files.atomic import replacing
 from somseg.som.palette import Palette
 
 FORMAT = 1

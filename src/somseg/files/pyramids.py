@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.atomic import replacing
 from somseg.core.image import Place
 from somseg.core.tiles import Box
-from somseg.files.atomic import replacing
 from somseg.files.label_writing import geotiff_bytes, tiff_options
 
 BLOCK = 512
@@ -54,10 +54,17 @@ class Pyramid:
 
         options = tiff_options(self.colours if self.dtype == np.uint8 else None, None, None)
         # GIS programs look for overviews in further pages; slide viewers want OME-TIFF, with them below the first.
-        first = {"description": self.description, "extratags": self._geo_tags(self.place)} if self.place else self._ome_options()
+        first = (
+            {"description": self.description, "extratags": self._geo_tags(self.place)}
+            if self.place
+            else self._ome_options()
+        )
         big = self.shape[0] * self.shape[1] * self.dtype.itemsize > 2 << 30
         blocks = self._encoded(mapper, f"Writing {path.parent.name}")
-        with replacing(path) as partial_path, tifffile.TiffWriter(partial_path, bigtiff=big, ome=not self.place) as writer:
+        with (
+            replacing(path) as partial_path,
+            tifffile.TiffWriter(partial_path, bigtiff=big, ome=not self.place) as writer,
+        ):
             for step in self.steps():
                 height, width = self.shape_at(step)
                 own = first if step == 1 else {"subfiletype": 1}

@@ -7,6 +7,7 @@ import numpy as np
 
 from somseg.core.jit import helper, kernel
 from somseg.core.lanes import LANES, load, store
+from somseg.core.sets import find
 from somseg.merging import evidence as plane
 from somseg.merging.contours import ANY_BORDER
 from somseg.merging.evidence import Evidence
@@ -216,14 +217,6 @@ def _cheapest_borders(ends: np.ndarray, scores: np.ndarray, keys: np.ndarray) ->
     return count
 
 
-@helper
-def _find(owner: np.ndarray, region: int) -> int:
-    while owner[region] != region:
-        owner[region] = owner[owner[region]]
-        region = owner[region]
-    return region
-
-
 @kernel
 def _merge(
     keys: np.ndarray,
@@ -249,7 +242,7 @@ def _merge(
         if keys[0] < 0 <= key:
             break
         first, second = ends[border, 0], ends[border, 1]
-        a, b = _find(owner, first), _find(owner, second)
+        a, b = find(owner, first), find(owner, second)
         if areas[a] <= growth * regions[first, AREA] and areas[b] <= growth * regions[second, AREA]:
             pairs[done, 0], pairs[done, 1], pair_scores[done] = leaves[first], leaves[second], scores[border]
             owner[max(a, b)], areas[min(a, b)] = min(a, b), areas[a] + areas[b]

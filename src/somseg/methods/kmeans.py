@@ -16,7 +16,7 @@ from somseg.som.nearest import EUCLIDEAN
 from somseg.som.training import train_batch
 
 SAMPLE_SIZE = 8192
-RESTART_STEP = 31  # Restarts see every 31st sample; Lloyd's passes then refine the best on all of them.
+RESTART_SAMPLES = 256  # Restarts see about so many; Lloyd's passes then refine the best on all of them.
 LLOYD_PASSES = 8
 
 
@@ -40,7 +40,7 @@ def kmeans_of_pixels(picture: Picture, options: ClusteringOptions, seed: int) ->
 
 
 def _centres(sample: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
-    few = sample.T[:: RESTART_STEP if sample.shape[1] == SAMPLE_SIZE else 1]
+    few = sample.T[:: sample.shape[1] // RESTART_SAMPLES | 1]
     clusters = kmeans(few, k, restarts, rng)
     if clusters.max() + 1 < k:  # The few missed a rare colour.
         few = sample.T

@@ -50,13 +50,17 @@ def boundary_counts(found: np.ndarray, humans: Sequence[np.ndarray]) -> np.ndarr
     order = np.argsort(np.hypot(y, x), kind="stable")
     offsets = (y * found.shape[1] + x)[order[np.hypot(y, x)[order] <= reach]]
     count = int(found.sum())
-    numbers = np.full(found.size, -1, np.int32)
-    numbers[found.ravel()] = np.arange(count)
+    # Found pixels are numbered in raster order, so those within reach in one row are a range of numbers.
+    before = np.zeros(found.size + 1, np.int32)
+    np.cumsum(found.ravel(), out=before[1:])
+    rows = np.array(sorted(range(-frame, frame + 1), key=abs))
+    half_widths = np.sqrt(reach**2 - rows**2).astype(int)
+    spans = rows[:, None] * found.shape[1] + np.column_stack([-half_widths, half_widths + 1])
     matched, recalled, drawn = np.zeros(count, bool), 0, 0
     for human in humans:
         pixels = np.flatnonzero(np.pad(human, frame))
         partners, scratch = np.full((2, count), -1, np.int32), np.full((2, len(pixels)), -1, np.int32)
-        _match(pixels, numbers, offsets, *partners, *scratch)
+        _match(pixels, before, offsets, spans, *partners, *scratch)
         matched |= partners[0] >= 0
         recalled, drawn = recalled + int((partners[0] >= 0).sum()), drawn + len(pixels)
     return np.array([matched.sum(), count, recalled, drawn])
@@ -106,33 +110,45 @@ def _harmonic(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 @kernel
 def _match(
     humans: np.ndarray,
-    numbers: np.ndarray,
+    before: np.ndarray,
     offsets: np.ndarray,
+    spans: np.ndarray,
     human_of: np.ndarray,
     reached_from: np.ndarray,
     found_of: np.ndarray,
     queue: np.ndarray,
 ) -> None:
     """The most pairs, one to one: the nearest first, then along augmenting paths, which unpair nothing."""
+    waiting = 0
+    for human in range(len(humans)):
+        at, near = humans[human], False
+        for row in range(len(spans)):
+            near |= before[at + spans[row, 0]] < before[at + spans[row, 1]]
+        queue[waiting] = human
+        waiting += near
     for offset in offsets:
-        for human in range(len(humans)):
-            found = numbers[humans[human] + offset]
-            if found_of[human] < 0 and found >= 0 and human_of[found] < 0:
+        left, waiting = waiting, 0
+        for human in queue[:left]:
+            found = before[humans[human] + offset]
+            if found < before[humans[human] + offset + 1] and human_of[found] < 0:
                 found_of[human], human_of[found] = found, human
+            else:
+                queue[waiting] = human
+                waiting += 1
     for start in range(len(humans)):
         queue[0], head, tail, free = start, 0, np.int64(found_of[start] < 0), -1
         while head < tail and free < 0:
             human = queue[head]
             head += 1
-            for offset in offsets:
-                found = numbers[humans[human] + offset]
-                if found >= 0 and reached_from[found] < 0:
-                    reached_from[found] = human
-                    if human_of[found] < 0:
-                        free = found
-                        break
-                    queue[tail] = human_of[found]
-                    tail += 1
+            for row in range(len(spans)):
+                for found in range(before[humans[human] + spans[row, 0]], before[humans[human] + spans[row, 1]]):
+                    if reached_from[found] < 0 and free < 0:
+                        reached_from[found] = human
+                        if human_of[found] < 0:
+                            free = found
+                        else:
+                            queue[tail] = human_of[found]
+                            tail += 1
         if free < 0:
             continue  # What a failed search reached can never lead anywhere, so it stays marked.
         for i in range(1, tail):

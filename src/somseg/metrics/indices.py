@@ -8,7 +8,7 @@ from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.picture import Picture
 from somseg.features.colour import grey_levels
-from somseg.metrics.label_maps import dense_labels
+from somseg.metrics.label_maps import dense_labels, overlaps
 from somseg.regions.connect import connected_regions
 from somseg.regions.measure import measure
 
@@ -21,9 +21,9 @@ def entropy_index(image: Any, labels: Any) -> float:
     `image` is an array or a `somseg.Image`. Label 0 is left out. Chi scores the class map.
     """
     picture, labels = _checked(image, labels)
-    counted = labels > 0
-    pairs = labels[counted].astype(np.int64) * 256 + grey_levels(picture.rgb)[counted]
-    return _weighted(entropy(np.bincount(labels[counted])), entropy(np.unique(pairs, return_counts=True)[1]))
+    found, _, shared = overlaps(labels, grey_levels(picture.rgb))
+    found, shared = found[found > 0], shared[found > 0]
+    return _weighted(entropy(np.bincount(found, shared)), entropy(shared))
 
 
 def entropy_index_of_table(table: np.ndarray) -> float:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from somseg.core.jit import helper, kernel
+from somseg.core.jit import kernel
+from somseg.core.sets import find
 from somseg.regions.connect import Runs
 
 
@@ -31,14 +32,6 @@ def absorbed(
     _absorb(contacts, np.flatnonzero(areas[1:] < min_area) + 1, float(min_area), kinds, areas, owner, *lists, *scratch)
     numbers, merged_kinds = np.zeros((2, len(kinds)), np.int32)
     return numbers, merged_kinds[: _renumber(owner, kinds, numbers, merged_kinds) + 1]
-
-
-@helper
-def _find(owner: np.ndarray, region: int) -> int:
-    while owner[region] != region:
-        owner[region] = owner[owner[region]]
-        region = owner[region]
-    return region
 
 
 @kernel
@@ -75,7 +68,7 @@ def _absorb(
                 continue
             count, best, entry = 0, 0, head[region]
             while entry >= 0:
-                other = _find(owner, contacts[entry >> 1, 1 - (entry & 1)])
+                other = find(owner, contacts[entry >> 1, 1 - (entry & 1)])
                 if other != region:
                     if border[other] == 0:
                         neighbours[count] = other
@@ -105,7 +98,7 @@ def _absorb(
 def _renumber(owner: np.ndarray, kinds: np.ndarray, numbers: np.ndarray, merged_kinds: np.ndarray) -> int:
     count = 0
     for region in range(1, len(owner)):
-        top = _find(owner, region)
+        top = find(owner, region)
         if numbers[top] == 0:
             count += 1
             numbers[top], merged_kinds[count] = count, kinds[top]

@@ -8,6 +8,7 @@ import numpy as np
 
 from somseg.core.jit import helper, kernel
 from somseg.core.parallel import over_rows
+from somseg.core.sets import find
 
 _STRIP_PIXELS = 1 << 20
 
@@ -139,14 +140,6 @@ def _paint(offsets: np.ndarray, ends: np.ndarray, values: np.ndarray, out: np.nd
             x = end
 
 
-@helper
-def _find(parent: np.ndarray, run: int) -> int:
-    while parent[run] != run:
-        parent[run] = parent[parent[run]]
-        run = parent[run]
-    return run
-
-
 @kernel
 def _link_rows(
     first: int, last: int, offsets: np.ndarray, ends: np.ndarray, values: np.ndarray, parent: np.ndarray
@@ -155,7 +148,7 @@ def _link_rows(
         above, run = offsets[y - 1], offsets[y]
         while run < offsets[y + 1]:
             if values[above] == values[run]:
-                a, b = _find(parent, above), _find(parent, run)
+                a, b = find(parent, above), find(parent, run)
                 parent[max(a, b)] = min(a, b)
             end_above, end = ends[above], ends[run]
             above += end_above <= end

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.core.errors import SomsegError, check_whole
-from somseg.core.jit import helper, kernel
+from somseg.core.jit import kernel
+from somseg.core.sets import find
 from somseg.regions.connect import Runs
 
 
@@ -81,18 +82,10 @@ def groups_after(pairs: np.ndarray, n_leaves: int) -> np.ndarray:
     return owner
 
 
-@helper
-def _find(owner: np.ndarray, leaf: int) -> int:
-    while owner[leaf] != leaf:
-        owner[leaf] = owner[owner[leaf]]
-        leaf = owner[leaf]
-    return leaf
-
-
 @kernel
 def _join(pairs: np.ndarray, owner: np.ndarray, used: np.ndarray) -> None:
     for step in range(len(pairs)):
-        a, b = _find(owner, pairs[step, 0]), _find(owner, pairs[step, 1])
+        a, b = find(owner, pairs[step, 0]), find(owner, pairs[step, 1])
         owner[max(a, b)], used[step] = min(a, b), a != b
     for leaf in range(len(owner)):
         owner[leaf] = owner[owner[leaf]]

@@ -9,13 +9,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from somseg.core.atomic import replacing
 from somseg.core.ground import ground_areas
 from somseg.core.image import Image
 from somseg.core.picture import Picture
 from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene
 from somseg.core.tiles import Tile
-from somseg.files.atomic import replacing
 from somseg.regions.connect import Runs
 from somseg.regions.measure import Measures, measure
 from somseg.results.classification import confidence_of

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.atomic import replacing
 from somseg.core.image import Image
-from somseg.files.atomic import replacing
 from somseg.files.csv_text import CsvParts, csv_rows
 from somseg.regions.measure import Measures
 from somseg.results import tables

@@ -3,8 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
+from somseg.core.atomic import replacing
 from somseg.core.errors import OptionError, SomsegError, check_choice
-from somseg.files.atomic import replacing
 from somseg.files.exports.coco import coco_text
 from somseg.files.exports.geojson import geojson_text
 from somseg.files.exports.masks import write_masks
