@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-napari lint bench
 
 demo: .venv/installed
 	$(BIN)/somseg demo -o demo-output
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --ignore tests/test_napari_viewer.py
+
+# In a process of its own, on a virtual screen. .ci/run lists the system packages that it needs.
+test-napari: .venv/installed-napari
+	xvfb-run -a -s "-screen 0 1600x1000x24" $(BIN)/python -m pytest -q tests/test_napari_viewer.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -26,6 +30,10 @@ bench: .venv-bench/installed
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@
+
+.venv/installed-napari: .venv/installed-dev
+	$(BIN)/python -m pip install -q -e ".[napari]"
 	touch $@
 
 # OpenCV's contrib and plain wheels share one folder, so the peers get an environment of their own.

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from somseg.cli import classes, evaluate, segment
+from somseg.cli import classes, evaluate, segment, view
 from somseg.cli.messages import complain
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.version import __version__
@@ -19,6 +19,7 @@ for command in (
     classes.classify,
     classes.edit,
     evaluate.evaluate,
+    view.view,
 ):
     app.command()(command)
 

@@ -1,0 +1,1 @@
+"""The napari plugin. `source`, `cuts`, `edits`, `classroom` and `tiles` need neither napari nor Qt."""

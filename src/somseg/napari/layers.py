@@ -1,0 +1,72 @@
+"""From image layers to a `Source`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from somseg import SomsegError
+from somseg.napari.source import Source, lazy
+
+# Keys of a layer's metadata, for what a file says and napari has no place for.
+MASK, CHANNEL_AXIS = "somseg_mask", "somseg_channel_axis"
+
+
+def source_of(viewer: Any, layers: Sequence[Any], channel_axis: int | None = None, edits: int = 0) -> Source:
+    """The plane in view. Several layers, or one axis of a layer, are its bands."""
+    first, ndim = layers[0], viewer.dims.ndim
+    if set(viewer.dims.displayed) != {ndim - 2, ndim - 1}:
+        raise SomsegError("somseg works on the last two axes of a layer. Show those, in 2D.")
+    plane = _plane(viewer, first, channel_axis)
+    parts = [[_sliced(level, layer, plane) for level in _levels(layer)] for layer in layers]
+    levels = parts[0] if len(parts) == 1 else [_stacked(bands) for bands in zip(*parts, strict=False)]
+    mask = first.metadata.get(MASK)
+    if np.shape(mask) != levels[0].shape[:2]:
+        mask = None
+    if len(layers) == 1 and first.rgb and levels[0].shape[2] == 4:
+        levels, mask = [level[:, :, :3] for level in levels], levels[0][:, :, 3]
+    where = tuple(index for index in plane if isinstance(index, int))
+    version = tuple((layer.unique_id, id(layer.data)) for layer in layers), channel_axis, edits
+    return Source(first.name, levels, mask, first.unique_id, where, version, placement_of(first))
+
+
+def placement_of(layer: Any) -> dict[str, Any]:
+    """Of the last two axes."""
+    kept = [-3, -2, -1]
+    return {
+        "scale": np.array(layer.scale[-2:]),
+        "translate": np.array(layer.translate[-2:]),
+        "rotate": np.array(layer.rotate)[-2:, -2:],
+        "shear": np.array(layer.shear[-1:]),
+        "affine": layer.affine.affine_matrix[np.ix_(kept, kept)],
+        "units": layer.units[-2:],
+    }
+
+
+def shape_of(layer: Any) -> tuple[int, ...]:
+    return tuple(_levels(layer)[0].shape[: layer.ndim])
+
+
+def _levels(layer: Any) -> list[Any]:
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def _plane(viewer: Any, layer: Any, channel_axis: int | None) -> tuple[int | slice, ...]:
+    point, shape = layer.world_to_data(viewer.dims.point), shape_of(layer)
+    return tuple(
+        slice(None) if axis == channel_axis else int(np.clip(round(point[axis]), 0, shape[axis] - 1))
+        for axis in range(layer.ndim - 2)
+    )
+
+
+def _sliced(level: Any, layer: Any, plane: tuple[int | slice, ...]) -> Any:
+    """Reads nothing. A pyramid may shrink its stack axes too."""
+    level = level if isinstance(level, np.ndarray) else lazy(level)
+    sides = zip(plane, level.shape, shape_of(layer), strict=False)
+    level = level[tuple(i * side // full if isinstance(i, int) else i for i, side, full in sides)]
+    return np.moveaxis(level, 0, -1) if slice(None) in plane else level
+
+
+def _stacked(bands: Sequence[Any]) -> Any:
+    """Lazily, since this runs on the interface thread."""
+    return np.concatenate([lazy(band if band.ndim == 3 else band[:, :, None]) for band in bands], axis=2)

@@ -1,0 +1,93 @@
+"""One plane of what the user chose, in the form that somseg takes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import somseg
+
+HUGE_PIXELS = 32_000_000  # A larger image is never held or classified whole.
+_STROKES_SIDE = 4096  # Of the grid that strokes on a huge image are painted on.
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    levels: list[Any]  # Each (H, W) or (H, W, bands), finest first; lazy ones are Dask arrays.
+    mask: Any = None  # Of the finest level.
+    owner: Hashable = None  # Which layer it came from.
+    plane: tuple[int, ...] = ()
+    version: Hashable = None  # Differs whenever the pixels may.
+    placement: dict[str, Any] = field(default_factory=dict)  # The layer's scale, translate and so on.
+
+    @property
+    def key(self) -> Hashable:
+        return self.owner, self.plane, self.version
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.levels[0].shape[0], self.levels[0].shape[1]
+
+    @property
+    def huge(self) -> bool:
+        return _area(self.levels[0]) > HUGE_PIXELS
+
+    @property
+    def strokes_step(self) -> int:
+        """How many pixels wide a cell of the strokes layer is."""
+        return -(-max(self.shape) // _STROKES_SIDE) if self.huge else 1
+
+    @property
+    def strokes_shape(self) -> tuple[int, int]:
+        return -(-self.shape[0] // self.strokes_step), -(-self.shape[1] // self.strokes_step)
+
+    def image(self) -> Any:
+        """An `Image`, or a Dask array if it is huge. It may read from disk, so call it off the interface thread."""
+        if self.huge:
+            return lazy(self.levels[0])
+        return somseg.Image.from_array(np.asarray(self.levels[0]), self.name, bands_last=True).masked(self.mask)
+
+    def overview(self) -> tuple[Any, tuple[float, float]]:
+        """The finest `Image` that is not huge, and the height and width of its pixels."""
+        if not self.huge:
+            return self.image(), (1, 1)
+        level = next((each for each in self.levels if _area(each) <= HUGE_PIXELS), self.levels[-1])
+        step = int(np.ceil((_area(level) / HUGE_PIXELS) ** 0.5))
+        pixels = np.asarray(level[step // 2 :: step, step // 2 :: step])
+        size = step * self.shape[0] / level.shape[0], step * self.shape[1] / level.shape[1]
+        return somseg.Image.from_array(pixels, self.name, bands_last=True), size
+
+    def scribbles(self, strokes: np.ndarray) -> np.ndarray:
+        """Strokes at the image's size. Pages of zeros take no memory until they are written to."""
+        if (step := self.strokes_step) == 1:
+            return strokes
+        marks, (y, x) = np.zeros(self.shape, strokes.dtype), np.nonzero(strokes)
+        rows, columns = (np.minimum(v * step + step // 2, side - 1) for v, side in zip((y, x), self.shape, strict=True))
+        marks[rows, columns] = strokes[y, x]
+        return marks
+
+
+def lazy(array: Any) -> Any:
+    import dask.array as da
+
+    if isinstance(array, da.Array):
+        return array
+    if isinstance(array, np.ndarray):
+        array = _Uncopied(array)
+    return da.from_array(array, chunks="auto", name=False, meta=np.empty((0,) * array.ndim, array.dtype))
+
+
+class _Uncopied:
+    """Dask copies a NumPy array that it is given, which would load a memory map."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self._array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
+
+    def __getitem__(self, where: Any) -> np.ndarray:
+        return np.asarray(self._array[where])
+
+
+def _area(array: Any) -> int:
+    return array.shape[0] * array.shape[1]

@@ -1,0 +1,107 @@
+"""The classes of a huge image, worked out where the user looks.
+
+napari reads a layer on the interface thread, and reads all of it when zoomed out. So reading
+computes nothing here: it gives the tiles that are done, and zeros elsewhere.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from somseg.napari.source import Source
+
+SIDE = 1024
+MOST_A_VIEW = 16
+_MOST_KEPT = 200
+
+Index = tuple[int, int]
+
+
+def doubt_of(classes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """uint8: 255 where the best two classes tie, 0 where there is no doubt or no class."""
+    return ((1 - confidence) * 255).astype(np.uint8) * (classes != 0)
+
+
+class Tiles:
+    def __init__(self, model: Any, source: Source) -> None:
+        result = model.classify(source.image(), tile=SIDE)
+        self._lazy = result.classes, result.confidence
+        self._count = max(model.names) + 1
+        self.shape, self.dtypes = source.shape, (np.min_scalar_type(self._count - 1), np.dtype(np.uint8))
+        self.done: dict[Index, tuple[np.ndarray, np.ndarray]] = {}
+        self._areas: dict[Index, np.ndarray] = {}
+
+    def pyramid(self, part: int) -> list["Level"]:
+        """Of the classes (0) or the doubt (1)."""
+        halvings = max(int(np.ceil(np.log2(max(self.shape) / SIDE))), 1)
+        return [Level(self, part, 2**level) for level in range(halvings + 1)]
+
+    def within(self, low: np.ndarray, high: np.ndarray) -> list[Index]:
+        """The tiles that a box of rows and columns touches, from its middle outwards."""
+        down, across = (
+            range(max(int(a // SIDE), 0), int(min(b, side - 1) // SIDE) + 1)
+            for a, b, side in zip(low, high, self.shape, strict=True)
+        )
+        y, x = (low + high) / 2 / SIDE - 0.5
+        return sorted(product(down, across), key=lambda index: (index[0] - y) ** 2 + (index[1] - x) ** 2)
+
+    def compute(self, index: Index) -> None:
+        import dask
+
+        classes, confidence = dask.compute(*(each.blocks[index] for each in self._lazy))
+        # New dictionaries, since the interface thread may be reading the old ones.
+        self._areas = self._areas | {index: np.bincount(classes.ravel(), minlength=self._count)}
+        kept = dict(list(self.done.items())[1 - _MOST_KEPT :])
+        self.done = kept | {index: (classes.astype(self.dtypes[0]), doubt_of(classes, confidence))}
+
+    def areas(self) -> np.ndarray:
+        """Of the tiles seen so far."""
+        return sum(self._areas.values(), np.zeros(self._count, np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Every `step`th pixel. Slices stay lazy, and show the tiles that are done when they are read."""
+
+    tiles: Tiles
+    part: int
+    step: int
+    window: tuple[range, ...] | None = None
+    ndim = 2
+
+    @property
+    def _ranges(self) -> tuple[range, ...]:
+        return self.window or tuple(range(0, side, self.step) for side in self.tiles.shape)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self._ranges))
+
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.tiles.dtypes[self.part]
+
+    def __getitem__(self, where: Any) -> Any:
+        where = where if isinstance(where, tuple) else (where,)
+        where = (*(each for each in where if each is not Ellipsis), slice(None), slice(None))[:2]
+        picked = [axis[each] for axis, each in zip(self._ranges, where, strict=True)]
+        ranges = tuple(each if isinstance(each, range) else range(each, each + 1) for each in picked)
+        level = Level(self.tiles, self.part, self.step, ranges)
+        if all(isinstance(each, range) for each in picked):
+            return level
+        return np.asarray(level)[tuple(slice(None) if isinstance(each, range) else 0 for each in picked)]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        out = np.zeros(self.shape, dtype or self.dtype)
+        rows, columns = (np.arange(each.start, each.stop, each.step) for each in self._ranges)
+        for (down, across), parts in self.tiles.done.items():
+            y, x = np.flatnonzero(rows // SIDE == down), np.flatnonzero(columns // SIDE == across)
+            if len(y) and len(x):
+                out[y[0] : y[-1] + 1, x[0] : x[-1] + 1] = parts[self.part][rows[y] % SIDE][:, columns[x] % SIDE]
+        return out

@@ -1,0 +1,83 @@
+"""The parts of the plugin that need neither napari nor a display."""
+
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from PIL import Image
+
+import somseg
+from somseg.cli.view import view
+from somseg.core.progress import Listener
+from somseg.napari import source, tiles
+from somseg.napari.classroom import Classroom
+from somseg.napari.cuts import STEPS, Cuts
+from somseg.napari.edits import Edits, joined
+from somseg.napari.opening import layer_data
+from somseg.napari.source import Source
+
+
+def test_the_slider_spans_the_tree(photo):
+    cuts = Cuts.of(Source("photo", [photo]))
+    assert (cuts.count_at(0), cuts.count_at(STEPS)) == cuts.result.region_range
+    assert cuts.cut(cuts.count_at(cuts.step_of(7))).max() == 7
+    assert cuts.region_at(-1, 0) is None
+
+
+def test_tiles_give_the_whole_images_classes_and_reading_computes_nothing(photo, taught, monkeypatch):
+    monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
+    monkeypatch.setattr(tiles, "SIDE", 128)
+    shown = Classroom().classify(taught, Source("photo", [da.from_array(photo, (64, 64, 3))]))
+    assert not any(np.asarray(level).any() for level in shown.classes)
+    for index in shown.tiles.within(np.array([-50, -50]), np.array([900, 900])):
+        shown.tiles.compute(index)
+    whole = taught.classify(photo).classes
+    assert np.array_equal(shown.classes[0], whole)
+    assert np.array_equal(shown.classes[1][10:90, 50:], whole[::2, ::2][10:90, 50:])
+    assert shown.classes[0][200, 300] == whole[200, 300]
+    assert np.array_equal(shown.tiles.areas(), np.bincount(whole.ravel()))
+
+
+def test_joins_chain_and_names_stay_distinct(taught):
+    edits = Edits()
+    edits.add(taught.names)
+    edits.join([2, 3])
+    edits.join([1, 2])
+    edits.rename(1, "sky")
+    assert edits.styled(joined(taught, edits.joins)).names == {1: "sky", 4: "class 4", 5: "class 5"}
+    assert edits.colours == taught.colours
+    with pytest.raises(somseg.SomsegError, match="Another class"):
+        edits.rename(4, "sky")
+
+
+def test_huge_files_and_stacks_open_lazily(photo, tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "photo.tif", photo, tile=(64, 64))
+    tifffile.imwrite(tmp_path / "stack.tif", np.zeros((5, 2, 40, 50), np.uint16), imagej=True)
+    zarr.save_array(tmp_path / "photo.zarr", photo)
+    assert isinstance(layer_data(tmp_path / "photo.tif")[0], np.ndarray)
+    assert layer_data(tmp_path / "stack.tif")[0].shape == (2, 5, 40, 50)
+    monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
+    for name in "photo.tif", "photo.zarr":
+        data, settings, _ = layer_data(tmp_path / name)
+        assert isinstance(data, da.Array) and settings["rgb"] and np.array_equal(data.compute(), photo)
+
+
+def test_a_listener_cancels_a_folder_and_the_next_run_carries_on(photo, taught, tmp_path):
+    class Impatient(Listener):
+        def advanced(self):
+            raise InterruptedError
+
+    (tmp_path / "in").mkdir()
+    for n in range(6):
+        Image.fromarray(photo[n:]).save(tmp_path / f"in/{n}.png")
+    with pytest.raises(InterruptedError):
+        somseg.classify_files(tmp_path / "in", tmp_path / "out", taught, workers=1, listener=Impatient())
+    outcome = somseg.classify_files(tmp_path / "in", tmp_path / "out", taught)
+    assert outcome.done == 6 and 0 < outcome.reused < 6
+
+
+def test_view_names_the_extra(monkeypatch):
+    monkeypatch.setattr("somseg.core.extras.find_spec", lambda module: None)
+    with pytest.raises(somseg.SomsegError, match="napari extra"):
+        view()
