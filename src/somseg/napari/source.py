@@ -9,6 +9,7 @@ import numpy as np
 import somseg
 
 HUGE_PIXELS = 32_000_000  # A larger image is never held or classified whole.
+_CHUNK_BYTES = 1 << 20
 _STROKES_SIDE = 4096  # Of the grid that strokes on a huge image are painted on.
 
 
@@ -76,7 +77,10 @@ def lazy(array: Any) -> Any:
         return array
     if isinstance(array, np.ndarray):
         array = _Uncopied(array)
-    return da.from_array(array, chunks="auto", name=False, meta=np.empty((0,) * array.ndim, array.dtype))
+    # A window reads every chunk that it touches, and teaching reads hundreds of small windows.
+    stored = getattr(array, "chunks", None)
+    chunks = da.core.normalize_chunks("auto", array.shape, _CHUNK_BYTES, array.dtype, stored)
+    return da.from_array(array, chunks=chunks, name=False, meta=np.empty((0,) * array.ndim, array.dtype))
 
 
 class _Uncopied:
