@@ -9,7 +9,7 @@ from somseg.napari.source import Source
 
 
 def run(data):
-    measure(large_photo(photos(data / "bsds500/images/test")[:20], 2))
+    measure(large_photo(photos(data / "bsds500/images/val")[:20], 2))
 
 
 def measure(image):
