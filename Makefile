@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-napari lint bench
+.PHONY: demo test test-napari test-install lint bench weights
 
 demo: .venv/installed
 	$(BIN)/somseg demo -o demo-output
@@ -13,6 +13,9 @@ test: .venv/installed-dev
 test-napari: .venv/installed-napari
 	xvfb-run -a -s "-screen 0 1600x1000x24" $(BIN)/python -m pytest -q tests/test_napari_viewer.py
 
+test-install:
+	bash tests/install.sh
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,6 +25,12 @@ lint: .venv/installed-dev
 # make bench DATA=folder [ONLY="papers merge"]; docs/figures.md describes the folder.
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks "$(DATA)" $(ONLY)
+
+weights: .venv/installed
+	$(BIN)/python -m somseg.fitting merge "$(DATA)/bsds500/images/train" "$(DATA)/bsds500/groundTruth/train" \
+		-o src/somseg/merging/data/merge.npz
+	$(BIN)/python -m somseg.fitting foreground "$(DATA)/foreground/ecssd/images" "$(DATA)/foreground/ecssd/truth" \
+		-o src/somseg/merging/data/foreground.npz
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

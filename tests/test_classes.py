@@ -68,6 +68,32 @@ def test_unaided_turns_to_texture_when_colour_fails(n_classes):
     assert adjusted_rand_score(truth.ravel(), model.classify(image).classes.ravel()) > 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("noise", "shading", "n_classes"), [(9, 0, None), (28, 0, 3), (3, 0.3, 3)])
+def test_a_small_class_survives_noise_and_shading(seed, noise, shading, n_classes):
+    truths, rng = [field(4 * seed + n)[1] for n in range(4)], np.random.default_rng(seed)
+    colours, light = (
+        np.array([(0, 0, 0), (120, 85, 50), (60, 140, 60), (230, 30, 30)]),
+        1 + shading * np.linspace(-1, 1, 190),
+    )
+    images = [
+        (colours[t] * light[:, None] + rng.normal(0, noise, (*t.shape, 3))).clip(0, 255).astype(np.uint8)
+        for t in truths
+    ]
+    classes = somseg.fit(images, n_classes).classify(images[0]).classes
+    found = classes == np.bincount(classes[truths[0] == 3]).argmax()
+    assert (found & (truths[0] == 3)).sum() > 0.8 * (found | (truths[0] == 3)).sum()
+
+
+def test_grey_saved_as_colour_and_opaque_rgba(unaided, fields):
+    image = fields[0][0]
+    assert np.array_equal(
+        unaided.classify(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)).classes, unaided.classify(image).classes
+    )
+    model = somseg.fit(image[..., 1], 3)
+    assert np.array_equal(model.classify(image[..., [1, 1, 1]]).classes, model.classify(image[..., 1]).classes)
+
+
 def test_scale_and_texture_can_be_set(fields):
     model = somseg.fit(fields[0], 2, scale=7, texture=0.25)
     assert (model.settings["scale"], model.settings["texture"]) == (7, 0.25)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 from helpers import load, save, somseg_command, strokes_on
 from test_classes import field
@@ -80,6 +81,25 @@ def test_soft_brush_edges_are_no_classes(tmp_path):
     layer[2:6], layer[6], layer[7], layer[12:15] = (255, 0, 0, 255), (250, 3, 0, 200), (90, 9, 9, 30), (0, 0, 255, 255)
     places = read_marks(save(tmp_path / "a.png", layer), (20, 20)).places
     assert {key: at.shape[1] for key, at in places.items()} == {"#ff0000": 100, "#0000ff": 60}
+
+
+@pytest.mark.parametrize(
+    "form", ["palette layer", "grey on white", "one faint paint", "labels as RGB", "palette labels"]
+)
+def test_strokes_as_programs_save_them(tmp_path, form):
+    marks = np.zeros((20, 20), np.uint8)
+    marks[2], marks[5:7], marks[10:13] = 1, 2, 3
+    pixels = {
+        "palette layer": (marks + 3) % 4,
+        "grey on white": np.uint8([255, 0, 80, 160])[marks],
+        "one faint paint": (PAINTS // np.uint8([[1] * 4] * 3 + [[1, 1, 1, 3]]))[marks],
+        "labels as RGB": np.dstack([marks] * 3),
+    }.get(form, marks)
+    picture = PIL.Image.fromarray(pixels)
+    if "palette" in form:
+        picture.putpalette([255, 0, 0, 0, 255, 0, 0, 0, 255, 9, 9, 9])
+    picture.save(tmp_path / "a.png", **({"transparency": 3} if form == "palette layer" else {}))
+    assert sorted(at.shape[1] for at in read_marks(tmp_path / "a.png", (20, 20)).places.values()) == [20, 40, 60]
 
 
 def test_polygons_mark_only_their_inside(tmp_path):

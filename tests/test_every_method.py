@@ -43,6 +43,12 @@ def test_twelve_bits_and_physical_units_are_as_good_as_eight_bits(flower, method
         assert unexplained(form) < 1.25 * unexplained(flower)
 
 
+def test_an_undeclared_fill_value_flattens_nothing(photo):
+    marked, black = photo / 255, photo.copy()
+    marked[:, :4], black[:, :4] = -9999, 0
+    assert np.array_equal(somseg.segment(marked).regions, somseg.segment(black).regions)
+
+
 @every_method
 def test_grey_in_any_shape(photo, method):
     grey = photo[:, :, 1]

@@ -113,6 +113,13 @@ def test_changes_are_never_answered_with_stale_output(folder, tmp_path):
     assert not (out / "labels/a.png").exists() and pd.read_csv(out / "regions.csv").empty
 
 
+def test_other_images_outputs_are_kept_and_counted_if_outdated(folder, tmp_path):
+    somseg.segment_files(folder, tmp_path / "out")
+    assert somseg.segment_files(folder / "a.png", tmp_path / "out").outdated == 0
+    assert somseg.segment_files(folder / "a.png", tmp_path / "out", n_regions=2).outdated == 1
+    assert (tmp_path / "out/labels/sub/b.png").exists()
+
+
 def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
     path = save(tmp_path / "a.bmp", two_halves())
     before = path.stat()

@@ -52,6 +52,8 @@ def test_lazy_classes_equal_untiled_over_sizes_tiles_and_masks(taught, large, rn
     lazy = taught.classify(da.from_array(image, 200), mask=mask, min_area=min_area, tile=int(rng.integers(90, 400)))
     found = da.compute(lazy.classes, lazy.regions, lazy.confidence, num_workers=int(rng.integers(1, 4)))
     assert all(map(np.array_equal, found, (whole.classes, whole.regions, whole.confidence)))
+    for ours, expected in (lazy.table(), whole.table()), (lazy.class_table(), whole.class_table()):
+        pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(expected), check_dtype=False)
 
 
 def test_only_the_tiles_asked_for_are_read(taught, large):

@@ -2,8 +2,11 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from somseg.core.image import Image
 from somseg.core.scene import Scene
@@ -19,6 +22,9 @@ def as_image(image: Any, mask: Any = None) -> Image:
         image = from_pillow(image)
     elif not isinstance(image, Image):
         image = Image.from_array(image)
+        pixels = image.pixels
+        if pixels.dtype == np.uint8 and pixels.shape[2] == 4 and pixels[:, :, 3].min() == 255:  # Opaque RGBA.
+            image = replace(image, pixels=np.ascontiguousarray(pixels[:, :, :3]))
     return image.masked(mask)
 
 

@@ -110,6 +110,11 @@ class Model:
             return self._lazily(ArrayScene(image, mask), min_area, tile)
         with using_workers(workers):
             image = as_image(image, mask)
+            pixels = image.pixels
+            if (self.classifier.values.bands, pixels.shape[2]) == (1, 3) and (pixels == pixels[:, :, :1])[
+                image.valid
+            ].all():
+                image = replace(image, pixels=pixels[:, :, :1].copy(), band_names=None)  # Grey, saved as colour.
             scale = self.classifier.values.scale_for(Profile.of(image))
             top, left = (each % self.grid for each in origin)
             classes, leads = self.classifier.classify(image.padded(top, left), scale)
@@ -120,7 +125,7 @@ class Model:
         if profile.storage != values.storage or values.brightness is not None:  # Only then do its values matter.
             profile = Profile.of(scene)
         labeller = ByModel(self.classifier, values.scale_for(profile))
-        return LazyResult(scene, Plan(labeller, scene.shape, scene.tile_side(tile), min_area, "shared"))
+        return LazyResult(scene, Plan(labeller, scene.shape, scene.tile_side(tile), min_area, "shared"), self.legend)
 
     def result_of(
         self, image: Image, scale: ValueScale, classes: np.ndarray, leads: np.ndarray, min_area: float = 0

@@ -35,6 +35,7 @@ class Outcome:
     done: int
     reused: int  # Of those done, how many an earlier run had finished.
     failures: list[tuple[str, str]]  # Each failed input's name and message.
+    outdated: int  # Other images in the output folder, whose outputs were made with other settings.
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,9 @@ def run_task(task: Task, found: Found, output: Path, reading: Reading, means: Me
 
     settings = task.settings | asdict(reading)
     worker, failures = Worker(task, reading, output), list(found.failures)
-    _forget_renamed(worker, found.sources)
-    jobs = _pending(
-        worker, found.sources, key_of([__version__, settings, task.folders, means.tile], task.files), failures
-    )
+    settings_key = key_of([__version__, settings, task.folders, means.tile], task.files)
+    outdated = _tidy_others(worker, found.sources, settings_key)
+    jobs = _pending(worker, found.sources, settings_key, failures)
     reused = len(found.sources) - len(jobs) - (len(failures) - len(found.failures))
     for _, message in failures:
         listener.failed(message)
@@ -84,7 +84,7 @@ def run_task(task: Task, found: Found, output: Path, reading: Reading, means: Me
         write_tables(worker.records, done)
         write_bytes(output / "settings.json", description(settings, indent=2).encode())
         write_report(worker.records, done, sorted(failures), settings, task.overview())
-    return Outcome(len(done), reused, sorted(failures))
+    return Outcome(len(done), reused, sorted(failures), outdated)
 
 
 def _results(worker: Worker, jobs: list[Job], means: Means, listener: Listener) -> Iterator[tuple[Job, Any]]:
@@ -113,7 +113,7 @@ def _pending(
     jobs = []
     for source in sources:
         try:
-            key = key_of([settings_key, source.name], worker.reading.files_of(source))
+            key = key_of([settings_key, source.name], worker.reading.files_of(source)) + settings_key
         except (OSError, SomsegError) as error:
             cause = SomsegError(error.strerror) if isinstance(error, OSError) else error
             failures.append((source.name, described(cause, source)))
@@ -124,11 +124,14 @@ def _pending(
     return jobs
 
 
-def _forget_renamed(worker: Worker, sources: Sequence[Source]) -> None:
-    """An image's outputs get a new name when a namesake appears; those under the old name must go."""
-    records, paths = worker.records, {str(source.path) for source in sources}
+def _tidy_others(worker: Worker, sources: Sequence[Source], settings_key: str) -> int:
+    """Remove outputs that now have another name, since a namesake appeared. Count other images' outdated ones."""
+    records, paths, outdated = worker.records, {str(source.path) for source in sources}, 0
     for path in set(records.all_paths()) - {records.path(source.stem) for source in sources}:
         if (record := records.read(path)) and record.source in paths:
             for name in record.files:
                 remove(worker.output / name)
             path.unlink()
+        elif record:
+            outdated += not record.key.endswith(settings_key)
+    return outdated

@@ -34,9 +34,7 @@ class Scorer:
     def renumbered(self, new_numbers: dict[int, int]) -> "Scorer":
         return replace(self, numbers=np.array([new_numbers.get(n, n) for n in self.numbers.tolist()], np.int32))
 
-    def classify(
-        self, planes: Planes, levels: Iterable[tuple[int, Box, np.ndarray]]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def classify(self, planes: Planes, levels: Iterable[tuple[int, Box, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's class (0 where masked), and its lead in log odds over the next class."""
         order = np.argsort(self.numbers, kind="stable")
         bias, of_pixel, of_levels = (_in_lanes(each[..., order]) for each in (self.bias, self.of_pixel, self.of_levels))

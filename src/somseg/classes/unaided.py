@@ -23,6 +23,8 @@ PIXEL_SHARE = 0.5  # At the finest scale, the pixel's own colour keeps borders s
 PURE_SHARE = 0.55  # Wide windows mix classes at borders, so only the most uniform are clustered.
 WIDE_MARGIN = 0.1  # Wide windows blur borders, so they must be clearly steadier to be chosen.
 DISTINCT = 0.85  # Pixels of a distinct class lie this much nearer their own centre than the next.
+NEARLY_DISTINCT = 0.7
+OUTLYING, LEAST_SHARE = 1.8, 0.005  # Times the gap between the closest two classes; of the pixels.
 STEADY = 0.6  # Of the steadiest clustering, what each class must reach if there are to be more.
 
 
@@ -137,9 +139,9 @@ def _clustered(survey: Survey, view: View, n_classes: int | None, seed: int) -> 
     prototypes, weights = palette.prototypes[hits > 0] + origin, hits[hits > 0] ** DAMPING
 
     def clustering(k: int) -> _Clustering:
-        clusters = kmeans(prototypes, k, RESTARTS, np.random.default_rng(seed), weights)
-        members = (clusters == np.arange(clusters.max() + 1)[:, None]) * weights
-        centres = members @ prototypes / members.sum(axis=1, keepdims=True)
+        centres = _centres(prototypes, weights, k, seed)
+        if not view.texture:
+            centres = _with_outlying_classes(centres, here, prototypes, weights, seed)
         centres = centres[np.unique(_squared_gaps(here, centres).argmin(axis=1))]
         return _judged(view, metric, centres, here, there, survey.owners)
 
@@ -148,9 +150,42 @@ def _clustered(survey: Survey, view: View, n_classes: int | None, seed: int) -> 
     return _most_classes_that_hold([clustering(k) for k in range(2, most + 1)])
 
 
+def _centres(prototypes: np.ndarray, weights: np.ndarray, k: int, seed: int) -> np.ndarray:
+    clusters = kmeans(prototypes, k, RESTARTS, np.random.default_rng(seed), weights)
+    members = (clusters == np.arange(clusters.max() + 1)[:, None]) * weights
+    return members @ prototypes / members.sum(axis=1, keepdims=True)
+
+
+def _with_outlying_classes(
+    centres: np.ndarray, points: np.ndarray, prototypes: np.ndarray, weights: np.ndarray, seed: int
+) -> np.ndarray:
+    """k-means would rather halve a large class than keep a small one, even one that lies far further off."""
+    small = centres[:0]
+    while len(centres) - len(small) > 1:
+        closest = np.sort(_squared_gaps(centres, centres), axis=1)[:, 1].min()
+        gaps = _squared_gaps(points, centres).min(axis=1)
+        middle = np.median(points[gaps >= np.quantile(gaps, 1 - LEAST_SHARE)], axis=0, keepdims=True)
+        near = _squared_gaps(points, middle)[:, 0] < gaps
+        if near.mean() < LEAST_SHARE or np.median(gaps[near]) < OUTLYING**2 * closest:
+            break
+        middle = np.median(points[near], axis=0, keepdims=True)
+        ratios = np.sqrt(_squared_gaps(points, middle)[:, 0] / np.maximum(gaps, 1e-9))
+        if np.count_nonzero((ratios > 0.75) & (ratios < 1.33)) > 0.2 * np.count_nonzero(near):
+            break  # Many pixels lie between, so it is only the tail of a large class.
+        rest = _squared_gaps(prototypes, middle)[:, 0] > _squared_gaps(prototypes, centres).min(axis=1)
+        prototypes, weights, small = prototypes[rest], weights[rest], np.vstack([small, middle])
+        centres = np.vstack([_centres(prototypes, weights, len(centres) - len(small), seed), small])
+    return centres
+
+
 def _most_classes_that_hold(tried: list[_Clustering]) -> _Clustering:
     if distinct := [each for each in tried if each.distinctness > DISTINCT]:
-        return distinct[-1]
+        best = distinct[-1]
+        for each in tried[tried.index(best) + 1 :]:  # Much of a small class is border, so it looks less distinct.
+            if each.distinctness < NEARLY_DISTINCT or np.bincount(each.labels).min() > 0.05 * len(each.labels):
+                break
+            best = each
+        return best
     bar = STEADY * max(each.steadiness.mean() for each in tried)
     return [tried[0], *(each for each in tried if each.steadiness.min() > bar)][-1]
 

@@ -76,5 +76,7 @@ def run(
         earlier = f" ({outcome.reused} by an earlier run)" if outcome.reused else ""
         where = output / "report.html" if task.kind == "results" else output
         print(f"{outcome.done} done{earlier}, {len(outcome.failures)} failed. See {where}")
+    if outcome.outdated:
+        complain(f"{output} also holds {outcome.outdated} other images' outputs, made earlier with other settings.")
     if outcome.failures:
         raise typer.Exit(1)

@@ -35,6 +35,7 @@ class ValueScale:
         """
         bands = sample.shape[1]
         values = np.asfortranarray(sample, np.float64)  # Each band's values lie together.
+        values = _without_fill_values(values)
         step = 1.0 if sample.dtype == np.uint8 else _eight_bit_step(values)
         if step is not None:
             return cls(np.zeros(bands), np.full(bands, 255 * step))
@@ -82,6 +83,14 @@ def nominal_white(sample: np.ndarray) -> float | None:
     if sample.dtype == np.uint16:
         return 65535.0 if sample.max() > 16383 else None
     return 1.0 if sample.dtype.kind == "f" and sample.min() > -0.1 and sample.max() < 1.1 else None
+
+
+def _without_fill_values(values: np.ndarray) -> np.ndarray:
+    """Arrays often mark gaps with -9999 or the like. Stretching down to that would flatten all else."""
+    if (least := values.min()) > -999:
+        return values
+    rest = values[(values > least).all(axis=1)]
+    return rest if len(rest) and 0 < np.ptp(rest) < rest.min() - least else values
 
 
 def _eight_bit_step(values: np.ndarray) -> float | None:

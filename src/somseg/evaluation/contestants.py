@@ -44,9 +44,12 @@ class MethodContestant:
             if "=" not in pair:
                 raise OptionError(f"Write a method's options as in som-k:n_classes=3,features=lab, not {self.name!r}.")
             key, value = (part.strip() for part in pair.split("=", 1))
-            self._options[key.replace("-", "_")] = value
+            key = (
+                f"n_{key}" if key in ("classes", "regions", "colours") else key.replace("-", "_")
+            )  # As flags spell them.
+            self._options[key] = value
             with suppress(ValueError):
-                self._options[key.replace("-", "_")] = json.loads(value.lower())
+                self._options[key] = json.loads(value.lower())
         checked_options(self._method, self._options)
 
     def entry(self, image: Image, name: str, others: Container[str]) -> Entry:

@@ -16,6 +16,7 @@ from somseg.files.label_images import LABEL_SUFFIXES, read_label_maps
 
 SCRIBBLE_SUFFIXES = LABEL_SUFFIXES - {".mat"} | {".geojson", ".json"}
 _SAME_PAINT = 24  # Colours this near a commoner one are its soft edge, or its copy through a colour profile.
+_FAINTEST = 32  # Below this alpha, a stored colour is mostly rounding.
 _LINE_WIDTH, _CANVAS_SIDE = 3, 2048
 
 Key = int | str  # A class as a file knows it: a label, a painted colour such as "#ff0000", or a name.
@@ -41,7 +42,7 @@ def read_marks(path: Path, shape: tuple[int, int]) -> Marks:
     values = labels[where[0], where[1]]
     if painted is None:
         return Marks("label images", {int(value): where[:, values == value] for value in _few(values, path)})
-    values = _snapped(values - 1)
+    values = values - 1
     places: dict[Key, np.ndarray] = {f"#{value:06x}": where[:, values == value] for value in _few(values, path)}
     return Marks("painted layers", places, {code: str(code) for code in places})
 
@@ -68,16 +69,26 @@ def _painted_layer(path: Path) -> np.ndarray | None:
         return None
     try:
         with PIL.Image.open(path) as opened:
-            if opened.mode not in ("RGB", "RGBA", "LA"):
+            indexed, rgba = np.array(opened) if opened.mode == "P" else None, np.array(opened.convert("RGBA"))
+            if opened.mode.startswith(("I", "F")):
                 return None
-            rgba = np.array(opened.convert("RGBA"))
     except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise SomsegError(f"Cannot read strokes from {path}: {error}") from error
     packed, alpha = rgba[:, :, :3] @ np.array([1 << 16, 1 << 8, 1], np.int32), rgba[:, :, 3]
-    if alpha.min() < 255:
-        return (packed + 1) * (alpha > alpha.max() // 2)
-    background = 0xFFFFFF if (packed == 0xFFFFFF).mean() > 0.5 else 0  # A flattened layer.
-    return (packed + 1) * (packed != background)
+    if indexed is not None and (indexed == 0).mean() >= 0.5 and alpha[indexed > 0].all():
+        return None  # Index 0 is the background, as in a label image.
+    if alpha.min() == 255:  # A flattened layer, unless it holds labels.
+        on_white = (packed == 0xFFFFFF).mean() > 0.5
+        if not on_white and (indexed is not None or (packed % 0x010101 == 0).all()):
+            return None
+        alpha = (packed != 0xFFFFFF * on_white) * np.uint8(255)
+    out, painted = np.zeros_like(packed), alpha > _FAINTEST
+    colours, strengths = _snapped(packed[painted]), alpha[painted]
+    _, which = np.unique(colours, return_inverse=True)
+    strongest = np.zeros(which.max(initial=0) + 1, np.uint8)  # Each paint has its own opacity, and its own soft edge.
+    np.maximum.at(strongest, which, strengths)
+    out[painted] = (colours + 1) * (strengths > strongest[which] // 2)
+    return out
 
 
 def _snapped(packed: np.ndarray) -> np.ndarray:
@@ -89,7 +100,7 @@ def _snapped(packed: np.ndarray) -> np.ndarray:
             break
         main = np.where(mains < 0, counts, 0).argmax()
         mains[(mains < 0) & (np.abs(rgb - rgb[main]).max(axis=1) <= _SAME_PAINT)] = main
-    return distinct[mains[inverse]]
+    return distinct[np.where(mains < 0, np.arange(len(mains)), mains)[inverse]]
 
 
 def _annotations(path: Path, shape: tuple[int, int]) -> Marks:
@@ -107,13 +118,14 @@ def _annotations(path: Path, shape: tuple[int, int]) -> Marks:
                 raise SomsegError(f"{path} has an annotation of {name} outside its image. Coordinates must be pixels.")
             marks.places[name] = np.hstack([marks.places.get(name, places[0][:, :0]), *places])
             if isinstance(label, dict) and "color" in label:
-                marks.colours[name] = "#" + bytes(label["color"][:3]).hex()
+                marks.colours[name] = "#" + bytes(map(int, label["color"][:3])).hex()
             elif isinstance(label, dict) and "colorRGB" in label:
                 marks.colours[name] = f"#{label['colorRGB'] & 0xFFFFFF:06x}"
     except SomsegError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-        raise SomsegError(f"Cannot read annotations from {path}: {error!r}") from error
+        cause = f"a feature has no {error}" if isinstance(error, KeyError) else error
+        raise SomsegError(f"Cannot read {path} as QuPath's GeoJSON: {cause}") from error
     if features and not marks.places:
         raise SomsegError(f"No annotation in {path} has a classification. Give each one a class in QuPath.")
     return marks

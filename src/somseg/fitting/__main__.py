@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from somseg.core.errors import SomsegError
 from somseg.fitting.examples import read_examples
@@ -21,6 +22,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--effort", type=float, default=1, help="scales the time that merge trains for")
     arguments = parser.parse_args()
+    threadpool_limits(1)  # Sums in BLAS depend on its number of threads.
     try:
         arguments.output.parent.mkdir(parents=True, exist_ok=True)
         examples = read_examples(arguments.images, arguments.truth)

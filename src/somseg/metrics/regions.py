@@ -47,7 +47,7 @@ def class_overlap(found: np.ndarray, drawn: np.ndarray, shared: np.ndarray) -> f
     rows = np.unique(drawn, return_inverse=True)[1]
     spare = np.arange(rows.max() + 1)  # Each true class may also stay unpaired.
     where = np.concatenate([rows, spare]), np.concatenate([found, found.max() + 1 + spare])
-    costs = csr_array((np.concatenate([2 - overlap, np.full(len(spare), 2)]), where))
+    costs = csr_array((np.concatenate([2 - overlap, np.full(len(spare), 2)]), np.array(where, np.int32)))
     return float(2 - costs[min_weight_full_bipartite_matching(costs)].mean())
 
 

@@ -16,6 +16,11 @@ class Measures:
     boxes: np.ndarray  # left, top, right, bottom; right and bottom lie just outside.
     means: np.ndarray  # One column a band.
 
+    def moved(self, x: int, y: int) -> "Measures":
+        return Measures(
+            self.areas, self.centres + np.array([x, y]), self.boxes + np.array([x, y, x, y], np.int32), self.means
+        )
+
     def grouped(self, groups: np.ndarray, count: int) -> "Measures":
         """The measures of unions of labels, numbered from 0. An empty group has NaN for its centre and means."""
         areas = np.bincount(groups, self.areas, count)

@@ -4,18 +4,22 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.extras import require
 from somseg.core.image import Image
-from somseg.core.tiles import Tile
+from somseg.core.tiles import Box, Tile
 from somseg.regions.connect import Runs
+from somseg.regions.measure import Measures, measure
+from somseg.results import tables
 from somseg.results.classification import confidence_of
+from somseg.results.legend import Legend
 from somseg.tiled.pieces import Joined, pieces_of
 from somseg.tiled.plan import Plan, default_side, labelled
+from somseg.tiled.tables import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +84,7 @@ class LazyResult:
 
     _scene: ArrayScene
     _plan: Plan
+    _legend: Legend | None = None
 
     @cached_property
     def regions(self) -> Any:
@@ -98,6 +103,32 @@ class LazyResult:
         if self._plan.kind != "shared":
             raise SomsegError("Only a model's classes have a confidence.")
         return self._array([_later(_confidence)(each) for each in self._labelled], np.float32)
+
+    def table(self) -> tables.Table:
+        """One row a region of the whole image. This works through every tile, now."""
+        return tables.region_table(*self._measured, None, self._scene.blank())
+
+    def class_table(self) -> tables.Table:
+        """One row a class, likewise."""
+        legend = self._legend or Legend.of_one_image(int(self._measured[1].max()), self._scene.name)
+        return tables.class_table(*self._measured, None, self._scene.blank(), legend)
+
+    def cut(self, n_regions: int) -> NoReturn:
+        raise SomsegError("A lazy result keeps no tree. Pass n_regions to segment.")
+
+    @cached_property
+    def _measured(self) -> tuple[Measures, np.ndarray]:
+        import dask
+
+        (runs, joined), plan = self._pieces, self._plan
+        cores = self._scene.lazy_windows([Tile(tile.core, tile.core) for tile in plan.tiles])
+        parts = [
+            _later(_measure)(own, pixels, tile.core)
+            for own, (pixels, _), tile in zip(runs, cores, plan.tiles, strict=True)
+        ]
+        parts, joined = dask.compute(parts, joined)
+        rows = Rows.summed([Rows(joined.of_tile(index)[1:], each, None) for index, each in enumerate(parts)])
+        return rows.measures, np.arange(len(rows.keys) + 1) if plan.kind == "regions" else joined.region_classes
 
     @cached_property
     def _labelled(self) -> list[Any]:
@@ -154,6 +185,10 @@ def _label(plan: Plan, index: int, pixels: Any, mask: Any) -> tuple[np.ndarray, 
 
 def _confidence(found: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
     return np.zeros(found[0].shape, np.float32) if found[1] is None else confidence_of(found[1])
+
+
+def _measure(runs: Runs, pixels: Any, box: Box) -> Measures:
+    return measure(runs.paint(), int(runs.values.max()), _image(pixels, None).pixels).moved(box[1].start, box[0].start)
 
 
 def _paint(runs: Runs, joined: Joined, index: int, classes: bool) -> np.ndarray:

@@ -122,12 +122,9 @@ def save_array(path: Path, array: np.ndarray) -> None:
 
 
 def _measured(regions: np.ndarray, count: int, core: Image, scene: Scene, tile: Tile) -> dict[str, np.ndarray]:
-    measures, corner = (
-        measure(regions, count, np.ascontiguousarray(core.pixels)),
-        [tile.core[1].start, tile.core[0].start],
-    )
-    boxes = measures.boxes + np.tile(corner, 2).astype(np.int32)
-    arrays = {"centres": measures.centres + corner, "boxes": boxes, "means": measures.means}
+    corner = tile.core[1].start, tile.core[0].start
+    measures = measure(regions, count, np.ascontiguousarray(core.pixels)).moved(*corner)
+    arrays = {"centres": measures.centres, "boxes": measures.boxes, "means": measures.means}
     if scene.place and (ground := ground_areas(scene.place.from_pixel(*corner), regions, count)) is not None:
         arrays["ground"] = ground
     return arrays

@@ -19,7 +19,7 @@ from somseg.tiled.store import TileStore
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
+class Rows:
     """Measures under keys, which are regions or classes and may repeat."""
 
     keys: np.ndarray
@@ -27,17 +27,17 @@ class _Rows:
     ground: np.ndarray | None
 
     @classmethod
-    def summed(cls, parts: list["_Rows"]) -> "_Rows":
+    def summed(cls, parts: list["Rows"]) -> "Rows":
         keys, groups = np.unique(np.concatenate([each.keys for each in parts]), return_inverse=True)
         columns = zip(*(vars(each.measures).values() for each in parts), strict=True)
         measures = Measures(*map(np.concatenate, columns)).grouped(groups, len(keys))
         grounds = [each.ground for each in parts if each.ground is not None]
         return cls(keys, measures, np.bincount(groups, np.concatenate(grounds), len(keys)) if grounds else None)
 
-    def within(self, first: int, stop: int) -> "_Rows":
+    def within(self, first: int, stop: int) -> "Rows":
         kept = (first <= self.keys) & (self.keys < stop)
         measures = Measures(*(column[kept] for column in vars(self.measures).values()))
-        return _Rows(self.keys[kept], measures, None if self.ground is None else self.ground[kept])
+        return Rows(self.keys[kept], measures, None if self.ground is None else self.ground[kept])
 
 
 def write_tables(
@@ -50,7 +50,7 @@ def write_tables(
     firsts = np.append(0, np.maximum.accumulate(greatest)) + 1
     jobs = [(index, int(first)) for band, first in zip(bands, firsts, strict=False) for index in band]
     surveyed = [each for each in engine.map(partial(_survey, store), jobs, "Measuring") if each]
-    classes, carried = (_Rows.summed(list(each)) for each in zip(*surveyed, strict=True))
+    classes, carried = (Rows.summed(list(each)) for each in zip(*surveyed, strict=True))
     total = int(classes.measures.areas.sum())
 
     spans = zip(bands, firsts.tolist(), firsts[1:].tolist(), strict=False)
@@ -62,19 +62,19 @@ def write_tables(
     return regions, table
 
 
-def _survey(store: TileStore, job: tuple[int, int]) -> tuple[_Rows, _Rows] | None:
+def _survey(store: TileStore, job: tuple[int, int]) -> tuple[Rows, Rows] | None:
     """A tile's share of each class, and of each region that began in a row of tiles above."""
     index, first = job
     if not (measured := store.measures(index)):
         return None
-    classes, regions = (_Rows(store.table(index, name)[1:], *measured) for name in ("classes", "regions"))
-    return _Rows.summed([classes]), _Rows.summed([regions.within(1, first)])
+    classes, regions = (Rows(store.table(index, name)[1:], *measured) for name in ("classes", "regions"))
+    return Rows.summed([classes]), Rows.summed([regions.within(1, first)])
 
 
 def _write_band(store: TileStore, part: Image, name: str, total: int, job: tuple[Any, ...]) -> tuple[list[str], Any]:
     band, first, classes, carried = job
-    own = [_Rows(store.table(index, "regions")[1:], *found) for index in band if (found := store.measures(index))]
-    rows = _Rows.summed([carried, *(each.within(first, first + len(classes)) for each in own)])
+    own = [Rows(store.table(index, "regions")[1:], *found) for index in band if (found := store.measures(index))]
+    rows = Rows.summed([carried, *(each.within(first, first + len(classes)) for each in own)])
     table = tables.region_table(rows.measures, np.append(0, classes), rows.ground, part)
     table |= {"region": rows.keys, "area_share": rows.measures.areas / total}
     with replacing(path := store.folder / f"rows-{first}.csv") as partial_path, partial_path.open("wb") as file:
