@@ -120,6 +120,12 @@ def test_other_images_outputs_are_kept_and_counted_if_outdated(folder, tmp_path)
     assert (tmp_path / "out/labels/sub/b.png").exists()
 
 
+def test_a_mistyped_input_leaves_earlier_results_alone(folder, tmp_path):
+    somseg.segment_files(folder, tmp_path / "out")
+    assert "typo does not exist" in somseg.segment_files(tmp_path / "typo", tmp_path / "out").failures[0][1]
+    assert pd.read_csv(tmp_path / "out/regions.csv").image.nunique() == 2
+
+
 def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
     path = save(tmp_path / "a.bmp", two_halves())
     before = path.stat()

@@ -53,7 +53,7 @@ def test_tiff(tmp_path, greatest, dtype):
         page = tiff.pages.first
         assert page.dtype == dtype and page.compression != 1 and np.array_equal(tiff.asarray(), ramp(greatest))
         assert tiff.imagej_metadata["unit"] == "micron" and page.resolution == pytest.approx((1 / 0.325, 2))
-        assert json.loads(tiff.imagej_metadata["description"]) == SETTINGS
+        assert json.loads(page.software) == SETTINGS
         assert greatest > 255 or np.array_equal(page.colormap.T[: greatest + 1] >> 8, colours)
     write_labels(tmp_path / "a.tif", ramp(greatest), description=DESCRIPTION)
     assert json.loads(tifffile.tiffcomment(tmp_path / "a.tif")) == SETTINGS

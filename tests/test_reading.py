@@ -36,7 +36,8 @@ def jp2(array, box):
     data = imagecodecs.jpeg2k_encode(array, codecformat="jp2")
     header, colour = data.index(b"jp2h") - 4, data.index(b"colr") - 4
     body = data[header + 4 : colour] + struct.pack(">I", len(box) + 4) + box + data[colour : colour + 15]
-    return data[:header] + struct.pack(">I", len(body) + 4) + body + data[colour + 15 :]
+    end = header + int.from_bytes(data[header : header + 4])
+    return data[:header] + struct.pack(">I", len(body) + 4) + body + data[end:]
 
 
 def read_bytes(path, data, **options):
@@ -111,6 +112,7 @@ def test_jpeg2000_profile_is_applied_once(tmp_path):
 
 
 def test_heic_gamut_given_by_number():
+    pytest.importorskip("pi_heif")
     from somseg.files.readers.heic import _profile_for
     from somseg.files.readers.profiles import to_srgb
 

@@ -54,6 +54,11 @@ class Means:
 
 
 def run_task(task: Task, found: Found, output: Path, reading: Reading, means: Means, listener: Listener) -> Outcome:
+    if not any(source.path.exists() for source in found.sources):  # A slip of the keys must cost no earlier table.
+        failures = found.failures + [(each.name, f"{each.path} does not exist.") for each in found.sources]
+        for _, message in failures:
+            listener.failed(message)
+        return Outcome(0, 0, failures, 0)
     output = Path(os.path.abspath(output))  # noqa: PTH100
     folder, summarised = OutputFolder(output), task.kind == "results"
     inputs = [source.path for source in found.sources] + task.files + list(filter(None, [reading.mask]))

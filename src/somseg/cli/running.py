@@ -72,7 +72,7 @@ def run(
 ) -> None:
     with listening() as listener:
         outcome = run_task(task, found, output, reading, Means(workers, tile, scheduler, processes=True), listener)
-    if sys.stdout.isatty():
+    if sys.stdout.isatty() and outcome.done:
         earlier = f" ({outcome.reused} by an earlier run)" if outcome.reused else ""
         where = output / "report.html" if task.kind == "results" else output
         print(f"{outcome.done} done{earlier}, {len(outcome.failures)} failed. See {where}")

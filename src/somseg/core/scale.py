@@ -22,10 +22,6 @@ class ValueScale:
     high: np.ndarray
 
     @classmethod
-    def of_image(cls, image: Image) -> "ValueScale":
-        return cls.of_sample(sample_rows(image))
-
-    @classmethod
     def of_sample(cls, sample: np.ndarray) -> "ValueScale":
         """From (N, C) valid values in raster order.
 

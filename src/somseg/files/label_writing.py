@@ -129,7 +129,8 @@ def tiff_options(
     if pixel_size is not None:
         # TIFF's own units would pass for a print resolution. ImageJ names the unit in the description.
         options |= {"resolution": (1 / pixel_size[0], 1 / pixel_size[1]), "resolutionunit": "none"}
-        description = "ImageJ=1.11a\nunit=micron\n" + (f"description={description}\n" if description else "")
+        # ImageJ reads backslashes there as escapes, so JSON goes in another tag.
+        return options | {"description": "ImageJ=1.11a\nunit=micron\n", "software": description}
     return options | {"description": description}
 
 

@@ -4,6 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tifffile
+import zarr
+from zarr.storage import WrapperStore
 
 import somseg
 from somseg.files.samples import CREDIT, sample_photos
@@ -65,15 +68,22 @@ def _lazily(path: Path, levels: list[Any], axes: str) -> LayerData:
     return levels if len(levels) > 1 else levels[0], settings, "image"
 
 
+class _WholeChunks(WrapperStore[Any]):
+    """Zarr asks for a range of an uncompressed chunk's bytes, and tifffile's store gives only whole chunks."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        chunk = await self._store.get(key, prototype)
+        return chunk if chunk is None or byte_range is None else chunk[byte_range.start : byte_range.end]
+
+
 def _stored(path: Path) -> tuple[list[Any], str]:
     """The levels of a file's pyramid, unread, and a letter for each axis."""
-    import tifffile
-    import zarr
-
     if path.suffix.lower() in _TIFF:
         with tifffile.TiffFile(path) as file:
             axes, count = file.series[0].axes.lower(), len(file.series[0].levels)
-        return [zarr.open(tifffile.imread(path, aszarr=True, level=n), mode="r") for n in range(count)], axes
+        return [
+            zarr.open(_WholeChunks(tifffile.imread(path, aszarr=True, level=n)), mode="r") for n in range(count)
+        ], axes
     if path.suffix.lower() != ".zarr":
         return [], ""
     node: Any = zarr.open(path, mode="r")
