@@ -13,6 +13,8 @@ from somseg.classes.strokes import FOLDS, PIXELS_A_CLASS, Strokes, folds_of
 from somseg.core.errors import SomsegError
 
 PIXEL_WEIGHT = 3
+GROUP_WEIGHTS = 2, 2, 0.6, 0.6  # Means carry over to other images better than histograms do.
+BETWEEN_IMAGES = 2.5
 PRIOR_POWER = 0.7  # 0 takes the classes as equally common; 1 trusts their estimated shares fully.
 _WORTH = 100  # Neighbouring pixels say the same, so a class's marks count as at most this many.
 _UNMARKED = 3000
@@ -36,9 +38,9 @@ class Teacher:
         order = np.concatenate([rows[:: len(rows) // (2 * PIXELS_A_CLASS) + 1] for rows in own])
         points, marks = points.at_rows(order), marks[order]
         numbers, targets = np.unique(marks, return_inverse=True)
-        rows, unmarked = self._standard(points), self._unmarked
+        rows, unmarked = self._evened(self._standard(points)), self._unmarked
         weights, bias = _fitted(rows, targets, len(numbers), unmarked)
-        weights = weights * self._scaling[1][:, None]
+        weights = self._evened(weights.T).T * self._scaling[1][:, None]
         planes = points.colours.shape[1]
         of_levels = weights[planes:].reshape(len(SIGMAS), -1, len(numbers))
         scorer = Scorer(numbers.astype(np.int32), bias - self._scaling[0] @ weights, weights[:planes], of_levels, True)
@@ -50,21 +52,38 @@ class Teacher:
 
     @cached_property
     def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
-        """Centre and gain of each feature. Each group counts alike, and its weak members are raised only half way."""
+        """Centre and gain of each feature. A group's weak members are raised only half way."""
         points, layout = self.survey.points, self.survey.points.layout
         spreads = points.cells.std(axis=0, dtype=float)
         gains = np.zeros_like(spreads)
         groups = layout.colour, layout.texture, layout.colour_histogram, layout.texture_histogram
-        for group, least in zip(groups, (0.5, 0.02, 0.005, 0.005), strict=True):
+        for group, least, weight in zip(groups, (0.5, 0.02, 0.005, 0.005), GROUP_WEIGHTS, strict=True):
             part = np.maximum(spreads[:, group], least)
-            gains[:, group] = 1 / np.sqrt(part * np.sqrt(np.square(part).mean(axis=1, keepdims=True)) * part.shape[1])
+            gains[:, group] = weight / np.sqrt(
+                part * np.sqrt(np.square(part).mean(axis=1, keepdims=True)) * part.shape[1]
+            )
         of_pixel = PIXEL_WEIGHT / (points.colours.std(axis=0, dtype=float) + 1) / layout.colour_planes**0.5
         return points.rows().mean(axis=0, dtype=float), np.concatenate([of_pixel, gains.ravel()])
 
     @cached_property
     def _unmarked(self) -> np.ndarray:
         rows = self._standard(self.survey.points)
-        return rows[:: max(len(rows) // _UNMARKED, 1)].copy()
+        return self._evened(rows[:: max(len(rows) // _UNMARKED, 1)])
+
+    @cached_property
+    def _image_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The directions in which whole images differ, and how much of each to take out."""
+        rows, owners = self._standard(self.survey.points), self.survey.owners
+        means = np.array([rows[owners == owner].mean(axis=0) for owner in range(owners.max() + 1)])
+        _, spreads, axes = np.linalg.svd(
+            means * np.sqrt(np.bincount(owners) / len(owners))[:, None], full_matrices=False
+        )
+        return axes.astype(np.float32), (1 - 1 / np.sqrt(1 + BETWEEN_IMAGES * spreads**2)).astype(np.float32)
+
+    def _evened(self, rows: np.ndarray) -> np.ndarray:
+        """Strokes would otherwise teach their image's stain or lighting. It suits weights too, being symmetric."""
+        axes, shares = self._image_axes
+        return rows - (rows @ axes.T * shares) @ axes
 
     def _standard(self, points: Points) -> np.ndarray:
         return ((points.rows() - self._scaling[0]) * self._scaling[1]).astype(np.float32)
