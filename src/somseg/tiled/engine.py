@@ -37,7 +37,11 @@ class Engine:
         for start in range(0, len(items), size):
             batch = enumerate(items[start : start + size], start)
             tasks = [dask.delayed(_apply)(shared, _Opaque(item), dask_key_name=f"{name}-{i:09}") for i, item in batch]
-            with _cluster_errors(self.client):
+            # A batch may carry an overview, or the classes of millions of regions. That is by design.
+            with (
+                _cluster_errors(self.client),
+                dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}),
+            ):
                 results = dask.compute(*tasks, **options)
             for result in results:
                 self.listener.advanced()
