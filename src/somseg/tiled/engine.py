@@ -38,10 +38,8 @@ class Engine:
             batch = enumerate(items[start : start + size], start)
             tasks = [dask.delayed(_apply)(shared, _Opaque(item), dask_key_name=f"{name}-{i:09}") for i, item in batch]
             # A batch may carry an overview, or the classes of millions of regions. That is by design.
-            with (
-                _cluster_errors(self.client),
-                dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}),
-            ):
+            quiet = {"distributed.admin.large-graph-warning-threshold": "1GB"} if self.client else {}
+            with _cluster_errors(self.client), dask.config.set(quiet):
                 results = dask.compute(*tasks, **options)
             for result in results:
                 self.listener.advanced()
