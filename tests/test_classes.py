@@ -16,7 +16,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import somseg
 from somseg.classes import sample
-from somseg.classes.levels import SIGMAS, whole_levels
+from somseg.classes.cascade import whole_levels
+from somseg.classes.levels import SIGMAS
 from somseg.classes.maps import Planes
 from somseg.classes.points import Points
 from somseg.classes.taught import _logistic_regression
@@ -186,7 +187,7 @@ def test_the_kernels_give_the_linear_score_of_the_features(taught, photo):
     assert np.allclose(taught.classify(photo[:201, :299]).confidence[y, x], expected, atol=2e-3)
     histograms = np.square(points.cells[:, :, points.layout.colour_histogram]).sum(axis=2)
     assert np.allclose(histograms, 1, atol=0.15) and histograms.max() < 1.0001  # Interpolating roots loses a little.
-    blurred = ndimage.gaussian_filter(planes.colour[0], SIGMAS[2], mode="nearest")[y, x]
+    blurred = ndimage.gaussian_filter(planes.colour_of(slice(None))[0], SIGMAS[2], mode="nearest")[y, x]
     assert np.abs(points.cells[:, 2, 1] - blurred).mean() < 1
 
 

@@ -18,6 +18,7 @@ from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
 from somseg.core.parallel import using_workers
 from somseg.core.scale import ValueScale
+from somseg.core.tiles import moved, whole_box
 from somseg.files.model_file import ModelContents, read_model, write_model
 from somseg.regions.absorb import regions_and_classes
 from somseg.results.classification import Classification
@@ -117,8 +118,8 @@ class Model:
                 image = replace(image, pixels=pixels[:, :, :1].copy(), band_names=None)  # Grey, saved as colour.
             scale = self.classifier.values.scale_for(Profile.of(image))
             top, left = (each % self.grid for each in origin)
-            classes, leads = self.classifier.classify(image.padded(top, left), scale)
-            return self.result_of(image, scale, classes[top:, left:], leads[top:, left:], min_area)
+            found = self.classifier.classify(image.padded(top, left), scale, moved(whole_box(image.shape), top, left))
+            return self.result_of(image, scale, *found, min_area)
 
     def _lazily(self, scene: ArrayScene, min_area: float, tile: int | None) -> LazyResult:
         values, profile = self.classifier.values, Profile.of(scene.blank())
@@ -128,13 +129,15 @@ class Model:
         return LazyResult(scene, Plan(labeller, scene.shape, scene.tile_side(tile), min_area, "shared"), self.legend)
 
     def result_of(
-        self, image: Image, scale: ValueScale, classes: np.ndarray, leads: np.ndarray, min_area: float = 0
+        self, image: Image, scale: ValueScale, classes: np.ndarray, confidence: np.ndarray, min_area: float = 0
     ) -> Classification:
         """Wrap what the classifier gave."""
-        regions, region_classes = regions_and_classes(np.ascontiguousarray(classes), min_area)
+        regions, region_classes = regions_and_classes(classes, min_area)
         labels = Labels(regions, len(region_classes) - 1, Steps(), region_classes, legend=self.legend)
         settings = {"method": "classify", **self.settings, "min_area": min_area}
-        return Classification(image, settings, None, labels, leads, partial(self.classifier.is_unusual, image, scale))
+        return Classification(
+            image, settings, None, labels, confidence, partial(self.classifier.is_unusual, image, scale)
+        )
 
     def rename(self, names: Mapping[int | str, str]) -> "Model":
         """Keys are class numbers or present names."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import cv2
@@ -15,6 +15,7 @@ from somseg.batch.tasks import Task, real_area_in_pixels
 from somseg.classes.values import Profile
 from somseg.core.errors import check_choice, check_number
 from somseg.core.image import Image
+from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene
 from somseg.files.exports import EXPORTS

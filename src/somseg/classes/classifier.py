@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.classes.levels import levels_of, reach
+from somseg.classes.levels import reach
 from somseg.classes.maps import Maps, Planes, map_samples
 from somseg.classes.scorer import Scorer
 from somseg.classes.values import Values
@@ -12,9 +12,9 @@ from somseg.core.image import Image
 from somseg.core.parallel import current_workers, spread
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, sample_windows
-from somseg.core.tiles import Tile, tiles_of
+from somseg.core.tiles import Box, Tile, box_shape, grid_of, moved
 
-_TILE_VALUES = 3 * 2560**2  # Pixels times bands; this bounds the memory that one thread takes.
+_PART_BYTES = 200 << 20  # Of planes and scores, for each thread.
 UNUSUAL_SHARE = 0.2
 
 
@@ -32,22 +32,33 @@ class Classifier:
     def grid(self) -> int:
         return max(2 ** len(self.scorer.of_levels), 4)
 
-    def classify(self, image: Image, scale: ValueScale) -> tuple[np.ndarray, np.ndarray]:
-        """int32 classes, and each pixel's lead in log odds over the next class."""
-        classes, leads = np.zeros(image.shape, np.int32), np.zeros(image.shape, np.float32)
-        # Tiles change no result, so they may suit the cache, the memory and the number of threads.
-        side = int((min(_TILE_VALUES / max(self.values.bands, 3), classes.size / current_workers() * 1.5)) ** 0.5)
-        side = max(min(side, 32 * self.radius), 4 * self.radius, 384)
+    def classify(self, image: Image, scale: ValueScale, box: Box) -> tuple[np.ndarray, np.ndarray]:
+        """The int32 classes and float32 confidence of the pixels in a box."""
+        shape = box_shape(box)
+        classes, confidence = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
 
-        def classify_tile(tile: Tile) -> None:
-            part = image.window(*tile.outer)
-            if part.mask is None or part.mask[tile.inner].any():
-                planes, maps = Planes.of(part, scale), self.maps if self.scorer.textured else None
-                found = self.scorer.classify(planes, levels_of(planes, maps, len(self.scorer.of_levels)))
-                classes[tile.core], leads[tile.core] = found[0][tile.inner], found[1][tile.inner]
+        def classify_part(part: Box) -> None:
+            tile = Tile.around(moved(part, box[0].start, box[1].start), image.shape, self.radius, self.grid)
+            window = image.window(*tile.outer)
+            if window.mask is None or window.mask[tile.inner].any():
+                self.scorer.classify(Planes.of(window, scale), self.maps, tile.inner, classes[part], confidence[part])
 
-        spread(classify_tile, tiles_of(image.shape, side, self.radius, self.grid, even=True), classes.size)
-        return classes, leads
+        spread(classify_part, self._parts(shape), classes.size)
+        return classes, confidence
+
+    def _parts(self, shape: tuple[int, int]) -> list[Box]:
+        """They change no result, so they may suit the memory and the number of threads."""
+        pixel_bytes = 4 + 8 * self.values.bands * (self.values.bands not in (1, 3)) + 4 * len(self.scorer.numbers) / 3
+        side = max(int((_PART_BYTES / pixel_bytes) ** 0.5), 4 * self.radius)
+        down, across = (-(-length // side) for length in shape)
+        least = max(2 * self.radius, 192)
+        while (down * across) % current_workers() and max(shape[0] / (down + 1), shape[1] / (across + 1)) >= least:
+            down, across = (
+                (down + 1, across) if shape[0] / (down + 1) >= shape[1] / (across + 1) else (down, across + 1)
+            )
+            if down * across > 4 * current_workers():
+                break
+        return grid_of(shape, down, across)
 
     def is_unusual(self, scene: Scene, scale: ValueScale) -> bool:
         """Whether many pixels have a colour, or a texture, that was rare where the maps were trained."""

@@ -5,15 +5,16 @@ Everything here is integer arithmetic or done pixel by pixel, so a crop gives ex
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from somseg.core.image import Image
+from somseg.core.memo import cached_property
+from somseg.core.parallel import BLOCK_PIXELS
 from somseg.core.picture import filled, sample_positions
 from somseg.core.scale import ValueScale
-from somseg.features.colour import colour_planes
+from somseg.features.colour import colour_codes
 from somseg.features.histograms import soft_counts
 from somseg.features.texture import ORIENTED_PLANES, oriented_energy
 from somseg.regions.labels import looked_up
@@ -33,7 +34,8 @@ class Planes:
     """An image on the model's scale, padded to even sides."""
 
     shape: tuple[int, int]
-    colour: np.ndarray  # (3 or more, H, W): Lab for grey and colour images, otherwise the bands on a like scale.
+    codes: np.ndarray  # (planes, H, W): 8-bit Lab for grey and colour images, otherwise the bands in 0..255.
+    units: np.ndarray  # What one step of each plane is worth.
     grey: np.ndarray
     mask: np.ndarray | None
 
@@ -51,23 +53,37 @@ class Planes:
         if mask is not None:
             mask = np.ascontiguousarray(mask)
             pixels = filled(pixels, mask)
-        if pixels.shape[2] in (1, 3):
-            rgb = pixels if pixels.shape[2] == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-            colour, grey = colour_planes(rgb, "lab").reshape(3, *rgb.shape[:2]), cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        else:
-            colour = np.multiply(np.moveaxis(pixels, 2, 0), np.float32(100 / 255), order="C")
-            grey = (sum(colour[1:], colour[0]) * np.float32(2.55 / len(colour)) + np.float32(0.5)).astype(np.uint8)
-        return cls(image.shape, colour, grey, mask)
+        bands = pixels.shape[2]
+        codes = np.empty((3 if bands == 1 else bands, *pixels.shape[:2]), pixels.dtype)
+        grey, step = np.empty(pixels.shape[:2], np.uint8), max(BLOCK_PIXELS // width, 1)
+        for top in range(0, len(pixels), step):
+            rows = slice(top, top + step)
+            units = _encode(pixels[rows], codes[:, rows], grey[rows])
+        return cls(image.shape, codes, units, grey, mask)
 
-    @cached_property
-    def texture(self) -> np.ndarray:
-        """(10, H / 2, W / 2): the logarithm of blurred oriented energy, at two scales."""
-        fine, coarse = ((oriented_energy(g) * 10 + 0.5).astype(np.uint16) for g in (self.grey, cv2.pyrDown(self.grey)))
-        out = np.empty((TEXTURE_PLANES, *fine.shape[1:]), np.float32)
+    @property
+    def count(self) -> int:
+        return len(self.codes)
+
+    def colour_of(self, rows: slice) -> np.ndarray:
+        return np.multiply(self.codes[:, rows], self.units[:, None, None], order="C")
+
+    def colour_at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return self.codes[:, y, x] * self.units[:, None]
+
+    def texture_of(self, rows: slice) -> np.ndarray:
+        """(10, rows / 2, W / 2): the logarithm of blurred oriented energy, at two scales. Start on a multiple of 4."""
+        top = max(rows.start - TEXTURE_REACH, 0)
+        grey, wanted = (
+            self.grey[top : rows.stop + TEXTURE_REACH],
+            slice((rows.start - top) // 2, (rows.stop - top) // 2),
+        )
+        fine, coarse = (oriented_energy(each, whole_numbers=True) for each in (grey, cv2.pyrDown(grey)))
         blurred = [cv2.GaussianBlur(plane, (5, 5), 0) for plane in fine]
-        blurred += [cv2.pyrUp(plane)[: fine.shape[1], : fine.shape[2]] for plane in coarse]
+        blurred += [cv2.pyrUp(plane)[:, : fine.shape[2]] for plane in coarse]
+        out = np.empty((TEXTURE_PLANES, wanted.stop - wanted.start, fine.shape[2]), np.float32)
         for plane, to in zip(blurred, out, strict=True):
-            to[:] = looked_up(_LOGARITHMS, plane)
+            looked_up(_LOGARITHMS, plane[wanted], to)
         return out
 
     def sample(self, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +130,21 @@ class Maps:
 
 def map_samples(planes: Planes, size: int) -> tuple[np.ndarray, np.ndarray]:
     y, x = planes.sample(size)
-    return planes.colour[:, y, x], planes.texture[:, y // 2, x // 2]
+    return planes.colour_at(y, x), planes.texture_of(slice(0, len(planes.grey)))[:, y // 2, x // 2]
+
+
+def _encode(pixels: np.ndarray, codes: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """Write some rows of the planes, and return their units."""
+    if pixels.shape[2] in (1, 3):
+        rgb = pixels if pixels.shape[2] == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+        lab, units = colour_codes(rgb, "lab")
+        cv2.split(lab, list(codes))
+        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY, grey)
+        return units
+    codes[:], unit = np.moveaxis(pixels, 2, 0), np.float32(100 / 255)
+    colour = codes * unit
+    grey[:] = sum(colour[1:], colour[0]) * np.float32(2.55 / len(colour)) + np.float32(0.5)
+    return np.full(len(codes), unit)
 
 
 def _errors(palette: Palette, sample: np.ndarray) -> np.ndarray:

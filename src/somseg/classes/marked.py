@@ -1,20 +1,22 @@
 """An image that strokes are drawn on, and its features under them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from somseg.classes.levels import GRID, SIGMAS, WHOLE, reach, whole_levels
+from somseg.classes.cascade import whole_levels
+from somseg.classes.levels import GRID, SIGMAS, reach
 from somseg.classes.maps import Planes
 from somseg.classes.points import Points, Survey
 from somseg.classes.scorer import Scorer
 from somseg.classes.strokes import Strokes
 from somseg.classes.values import Profile
 from somseg.core.image import Image
+from somseg.core.memo import cached_property
+from somseg.core.parallel import spread
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene
-from somseg.core.tiles import Tile
+from somseg.core.tiles import Tile, grid_of, whole_box
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +41,15 @@ class Marked:
         return Points.joined(parts).at_rows(np.argsort(np.concatenate(rows_of_parts)))
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-        planes, levels = self._whole
-        return scorer.classify(planes, [(level, WHOLE, cells) for level, cells in enumerate(levels)])
+        (planes, levels), shape = self._whole, self.image.shape
+        classes, confidence = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        strips = grid_of(shape, -(-shape[0] // 512), 1)
+        spread(lambda box: scorer.classify(planes, levels, box, classes[box], confidence[box]), strips, classes.size)
+        return classes, confidence
 
     @cached_property
     def _whole(self) -> tuple[Planes, list[np.ndarray]]:
-        return self._features(self.image.window(*(slice(0, side) for side in self.image.shape)))
+        return self._features(self.image.window(*whole_box(self.image.shape)))
 
     def _features(self, image: Image) -> tuple[Planes, list[np.ndarray]]:
         planes = Planes.of(image, self.scale)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.classes.levels import SIGMAS, Layout, cells_at, whole_levels
+from somseg.classes.cascade import whole_levels
+from somseg.classes.levels import SIGMAS, Layout, cells_at
 from somseg.classes.maps import Maps, Planes, map_samples
 from somseg.classes.sample import Patch
 from somseg.classes.values import Values
@@ -25,7 +26,7 @@ class Points:
     @classmethod
     def at(cls, planes: Planes, levels: Sequence[np.ndarray], y: np.ndarray, x: np.ndarray) -> "Points":
         cells = np.stack([cells_at(cells, level, y, x) for level, cells in enumerate(levels)], axis=1)
-        return cls(planes.colour[:, y, x].T, cells)
+        return cls(planes.colour_at(y, x).T, cells)
 
     @classmethod
     def joined(cls, parts: Sequence["Points"]) -> "Points":
@@ -85,4 +86,4 @@ def _paired_points(planes: Planes, maps: Maps, size: int, rng: np.random.Generat
             there = np.where(planes.mask[there[0], there[1]], there, np.roll(here, 1, axis=1))
         places.append(there)
     cells = np.stack([cells_at(levels[level], level, y, x) for level, (y, x) in enumerate(places)], axis=1)
-    return Points.at(planes, levels, here[0], here[1]), Points(planes.colour[:, places[0][0], places[0][1]].T, cells)
+    return Points.at(planes, levels, here[0], here[1]), Points(planes.colour_at(*places[0]).T, cells)

@@ -3,18 +3,23 @@
 The score is linear, so each level is scored on its own coarse grid and only the scores are enlarged.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from somseg.classes.cascade import scores_of_levels, streamed_scores
 from somseg.classes.levels import Layout, level_shapes
-from somseg.classes.maps import Planes
-from somseg.core.jit import kernel
-from somseg.core.lanes import LANES, load, padded, splat, store
+from somseg.classes.maps import Maps, Planes
+from somseg.core.jit import helper, kernel
+from somseg.core.lanes import LANES, aligned, load, maximum, minimum, padded, shuffle, splat, store, where_less
 from somseg.core.tiles import Box
 
 MAX_CLASSES = 64
+# For sixteen pixels, from a row of cells that starts with the one before the first pixel's.
+_nearest_cell = shuffle([x // 2 + 1 for x in range(LANES)])
+_second_cell = shuffle([x // 2 + 2 * (x % 2) for x in range(LANES)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,96 +39,124 @@ class Scorer:
     def renumbered(self, new_numbers: dict[int, int]) -> "Scorer":
         return replace(self, numbers=np.array([new_numbers.get(n, n) for n in self.numbers.tolist()], np.int32))
 
-    def classify(self, planes: Planes, levels: Iterable[tuple[int, Box, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        """Each pixel's class (0 where masked), and its lead in log odds over the next class."""
+    def classify(
+        self, planes: Planes, features: Maps | Sequence[np.ndarray], box: Box, classes: np.ndarray, sure: np.ndarray
+    ) -> None:
+        """Write the class and the confidence of each pixel in a box; 0 where masked.
+
+        `features` is the maps to work the levels out with, or the levels themselves if they were kept.
+        """
         order = np.argsort(self.numbers, kind="stable")
-        bias, of_pixel, of_levels = (_in_lanes(each[..., order]) for each in (self.bias, self.of_pixel, self.of_levels))
-        scores = [np.zeros((*shape, len(bias)), np.float32) for shape in level_shapes(planes, len(of_levels))]
-        for level, box, cells in levels:
-            if of_levels[level].any():
-                _project(cells, of_levels[level], scores[level], box[0].start or 0, box[1].start or 0)
-        for finer, coarser in zip(scores[-2::-1], scores[:0:-1], strict=True):
-            _add_doubled(coarser, finer)
-        classes, leads = np.empty(planes.shape, np.int32), np.empty(planes.shape, np.float32)
-        scratch = np.empty_like(scores[0][0]), np.empty((planes.shape[1], len(bias)), np.float32)
-        _decide(scores[0], planes.colour, of_pixel, bias, self.numbers[order], *scratch, classes, leads)
+        weights = aligned((len(self.of_levels), len(order), self.layout.size))
+        weights[:] = self.of_levels[..., order].transpose(0, 2, 1)
+        boxes = _cells_needed(box, level_shapes(planes.shape, len(weights)))
+        if isinstance(features, Maps):
+            scores = streamed_scores(planes, features if self.textured else None, weights, boxes)
+        else:
+            scores = scores_of_levels(features, weights, boxes)
+        for level in range(len(scores) - 1, 0, -1):
+            row = np.empty(scores[level].shape[2] + 1, np.float32)
+            _add_doubled(scores.pop(), boxes[level - 1] - 2 * boxes[level], row, scores[-1])
+        of_pixel = np.ascontiguousarray(self.of_pixel[:, order].T * planes.units, np.float32)
+        own = of_pixel, self.bias[order].astype(np.float32), self.numbers[order].astype(np.int32)
+        width = padded(classes.shape[1] + 1) + LANES
+        rows, lines = np.zeros((len(order), width // 2 + LANES), np.float32), aligned((planes.count + 2, width))
+        lines[:] = 0
+        _decide(scores[0], boxes[0], planes.codes, box[0].start, box[1].start, *own, rows, lines, classes, sure)
         if planes.mask is not None:
-            valid = planes.mask[: len(classes), : classes.shape[1]]
-            classes *= valid
-            leads *= valid
-        return classes, leads
+            classes *= planes.mask[box]
+            sure *= planes.mask[box]
 
 
-def _in_lanes(array: np.ndarray) -> np.ndarray:
-    out = np.zeros((*array.shape[:-1], padded(array.shape[-1])), np.float32)
-    out[..., : array.shape[-1]] = array
-    return out
-
-
-@kernel
-def _project(cells: np.ndarray, weights: np.ndarray, out: np.ndarray, top: int, left: int) -> None:
-    last = cells.shape[1] - 1
-    for y in range(len(cells)):
-        for x in range(0, last + 1, 4):  # The last cell may be done more than once.
-            i, j, m, n = x, min(x + 1, last), min(x + 2, last), min(x + 3, last)
-            p, q, r, s = cells[y, i], cells[y, j], cells[y, m], cells[y, n]
-            for first in range(0, out.shape[2], LANES):
-                a = b = c = d = splat(0)
-                for k in range(len(weights)):
-                    w = load(weights, (k, first))
-                    a += w * p[k]
-                    b += w * q[k]
-                    c += w * r[k]
-                    d += w * s[k]
-                store(out, (top + y, left + i, first), a)
-                store(out, (top + y, left + j, first), b)
-                store(out, (top + y, left + m, first), c)
-                store(out, (top + y, left + n, first), d)
+def _cells_needed(box: Box, shapes: list[tuple[int, int]]) -> np.ndarray:
+    """Top, bottom, left and right at each level, of the cells that reach the pixels in a box."""
+    first, last = np.array([part.start - 1 for part in box]), np.array([part.stop - 1 for part in box])
+    boxes = []
+    for shape in shapes:
+        first, last = np.maximum(first, 0) // 2, np.minimum((last + 1) // 2, np.array(shape) - 1)
+        boxes.append([first[0], last[0] + 1, first[1], last[1] + 1])
+    return np.array(boxes)
 
 
 @kernel
-def _add_doubled(coarse: np.ndarray, out: np.ndarray) -> None:
-    for y in range(out.shape[0]):
-        top, bottom = y >> 1, min((y + 1) >> 1, coarse.shape[0] - 1)
-        for x in range(out.shape[1]):
-            left, right = x >> 1, min((x + 1) >> 1, coarse.shape[1] - 1)
-            for k in range(0, out.shape[2], LANES):
-                upper = load(coarse, (top, left, k)) + load(coarse, (top, right, k))
-                lower = load(coarse, (bottom, left, k)) + load(coarse, (bottom, right, k))
-                store(out, (y, x, k), load(out, (y, x, k)) + (upper + lower) * 0.25)
+def _add_doubled(coarse: np.ndarray, shift: np.ndarray, row: np.ndarray, out: np.ndarray) -> None:
+    """`shift` is where the box of `out` lies against twice that of `coarse`."""
+    width, odd = coarse.shape[2], shift[2]
+    for column in range(len(out)):
+        for y in range(out.shape[1]):
+            v = y + shift[0]
+            upper, lower, to = (
+                coarse[column, v >> 1],
+                coarse[column, min((v + 1) >> 1, coarse.shape[1] - 1)],
+                out[column, y],
+            )
+            for u in range(width):
+                row[u] = upper[u] + lower[u]
+            row[width] = row[width - 1]
+            on, between, following = to[odd:], to[1 - odd :], row[odd:]
+            for u in range((len(on) + 1) // 2):
+                on[2 * u] += following[u] * np.float32(0.5)
+            for u in range((len(between) + 1) // 2):
+                between[2 * u] += (row[u] + row[u + 1]) * np.float32(0.25)
 
 
 @kernel
 def _decide(
     cells: np.ndarray,
-    colour: np.ndarray,
+    box: np.ndarray,
+    codes: np.ndarray,
+    top: int,
+    left: int,
     weights: np.ndarray,
     bias: np.ndarray,
     numbers: np.ndarray,
-    row: np.ndarray,
-    scores: np.ndarray,
+    rows: np.ndarray,
+    lines: np.ndarray,
     classes: np.ndarray,
-    leads: np.ndarray,
+    sure: np.ndarray,
 ) -> None:
-    height, width = classes.shape
-    lowest = np.float32(-np.inf)
-    for y in range(height):
-        other = min(max((y >> 1) + 2 * (y & 1) - 1, 0), len(cells) - 1)  # The second nearest row of cells.
-        for k in range(0, len(bias), LANES):
-            for u in range(len(row)):
-                blend = load(cells, (y >> 1, u, k)) * 0.75 + load(cells, (other, u, k)) * 0.25
-                store(row, (u, k), blend + load(bias, k))
+    """`rows` is scratch space for a row of each column's cells, and `lines` for the planes and the two results."""
+    width, across, planes = classes.shape[1], cells.shape[2], len(codes)
+    start, odd = (left >> 1) - box[2], left & 1  # Lanes start on an even pixel.
+    for line in range(len(classes)):
+        y = top + line
+        near = (y >> 1) - box[0]
+        other = min(max(near + 2 * (y & 1) - 1, 0), cells.shape[1] - 1)  # The second nearest row of cells.
+        for column in range(len(numbers)):
+            nearer, further, row = cells[column, near], cells[column, other], rows[column]
+            for u in range(across):
+                row[u + 1] = np.float32(3) * nearer[u] + further[u]
+            row[0], row[across + 1] = row[1], row[across]
+        for plane in range(planes):
+            values, to = codes[plane, y][left:], lines[plane][odd:]
             for x in range(width):
-                beside = min(max((x >> 1) + 2 * (x & 1) - 1, 0), len(row) - 1)
-                score = load(row, (x >> 1, k)) * 0.75 + load(row, (beside, k)) * 0.25
-                for plane in range(len(colour)):
-                    score += load(weights, (plane, k)) * colour[plane, y, x]
-                store(scores, (x, k), score)
-        for x in range(width):
-            best, second, own, winner = lowest, lowest, lowest, 0
+                to[x] = values[x]
+        for x in range(0, width + odd, LANES):
+            best = second = own = splat(-np.inf)
+            winner = splat(0)
             for column in range(len(numbers)):
-                own = max(own, scores[x, column])
+                around = load(rows, (column, start + (x >> 1)))
+                score = (3 * _nearest_cell(around) + _second_cell(around)) * 0.0625 + bias[column]
+                for plane in range(planes):
+                    score += weights[column, plane] * load(lines, (plane, x))
+                own = maximum(own, score)
                 if column + 1 == len(numbers) or numbers[column + 1] != numbers[column]:
-                    winner = column if own > best else winner
-                    best, second, own = max(best, own), max(second, min(best, own)), lowest
-            classes[y, x], leads[y, x] = numbers[np.uint64(winner)], min(best - second, np.float32(100))
+                    winner = where_less(best, own, numbers[column], winner)
+                    best, second, own = maximum(best, own), maximum(second, minimum(best, own)), splat(-np.inf)
+            store(lines, (planes, x), winner)
+            store(lines, (planes + 1, x), _gap_between_chances(best - second))
+        winners, gaps = lines[planes][odd:], lines[planes + 1][odd:]
+        for x in range(width):
+            classes[line, x] = np.int32(winners[x])
+        for x in range(width):
+            sure[line, x] = gaps[x]
+
+
+@helper
+def _gap_between_chances(lead: Any) -> Any:
+    """tanh(lead / 2) to float32 accuracy: a Pade approximant at half that, then the rule for doubling."""
+    x = minimum(lead * 0.25, 4.9)
+    square = x * x
+    above = x * (135135 + square * (17325 + square * (378 + square)))
+    below = 135135 + square * (62370 + square * (3150 + 28 * square))
+    return where_less(x, 4.5, minimum(2 * above * below / (above * above + below * below), 1), 1)

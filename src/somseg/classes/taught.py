@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from somseg.classes.points import Points, Survey
 from somseg.classes.scorer import MAX_CLASSES, Scorer
 from somseg.classes.strokes import FOLDS, PIXELS_A_CLASS, Strokes, folds_of
 from somseg.core.errors import SomsegError
+from somseg.core.memo import cached_property
 
 PIXEL_WEIGHT = 3
 GROUP_WEIGHTS = 2, 2, 0.6, 0.6  # Means carry over to other images better than histograms do.

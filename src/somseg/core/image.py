@@ -1,12 +1,12 @@
 """An image as the user gave it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from somseg.core.errors import SomsegError
+from somseg.core.memo import cached_property
 
 MAX_BANDS = 512
 

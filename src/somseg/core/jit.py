@@ -4,7 +4,7 @@ Kernels are serial and release the GIL; `parallel` runs them on threads. They al
 callers pass outputs and scratch space in. That lets us switch off Numba's reference counting,
 which costs an atomic operation whenever an array is passed on, and much of the compile time.
 
-A kernel may use helpers and constants from its own folder, `lanes` and `sets`: the cache watches those.
+A kernel may use `lanes`, the helpers that its file imports, and constants from its own folder: the cache watches those.
 """
 
 from collections.abc import Callable

@@ -17,18 +17,22 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 
 from somseg.core.atomic import write_bytes
 
-_SHARED = [Path(__file__).with_name(name) for name in ("jit.py", "lanes.py", "sets.py")]
+_SHARED = [Path(__file__).with_name(name) for name in ("jit.py", "lanes.py")]
 
 
 class KernelCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         source = Path(function.__code__.co_filename)
-        self._cache_file = _Files(Path(self.cache_path), f"{source.stem}.{function.__name__}", _stamp(source.parent))
+        helpers = {each.py_func for each in function.__globals__.values() if isinstance(each, Dispatcher)}
+        imported = {Path(each.__code__.co_filename) for each in helpers}
+        stamp = _stamp(source.parent, *sorted(path for path in imported if path.parent != source.parent))
+        self._cache_file = _Files(Path(self.cache_path), f"{source.stem}.{function.__name__}", stamp)
 
     def any_saved(self) -> bool:
         return self._cache_file.any_saved()
@@ -67,8 +71,8 @@ class _Files:
 
 
 @cache
-def _stamp(folder: Path) -> bytes:
+def _stamp(folder: Path, *imported: Path) -> bytes:
     digest = hashlib.sha256(numba.__version__.encode())
-    for path in [*_SHARED, *sorted(folder.glob("*.py"))]:
+    for path in [*_SHARED, *imported, *sorted(folder.glob("*.py"))]:
         digest.update(path.read_bytes())
     return digest.digest()

@@ -6,10 +6,12 @@ running best in registers. `+ - * /` work lane by lane, and a scalar operand fil
 Nothing here checks bounds: `load` and `store` touch sixteen elements along the last axis.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -24,6 +26,13 @@ _INTS = ir.VectorType(ir.IntType(32), LANES)
 def padded(count: int, multiple: int = LANES) -> int:
     """Round up to a whole number of lanes."""
     return -(-count // multiple) * multiple
+
+
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Empty float32 that starts on a cache line. A load that straddles two costs double."""
+    size = math.prod(shape)
+    room = np.empty(size + LANES, np.float32)
+    return room[-room.ctypes.data // 4 % LANES :][:size].reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -162,6 +171,16 @@ def rough_log(_: Any, value: Any) -> Any:
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes, as a scalar."""
     return _lane_by_lane(_total, value, returns=types.float32)
+
+
+def shuffle(sources: list[int]) -> Any:
+    """A function for kernels that fills each lane from the one named."""
+
+    @intrinsic
+    def shuffled(_: Any, value: Any) -> Any:
+        return _lane_by_lane(lambda builder, lanes: builder.shuffle_vector(lanes, lanes, _INTS(sources)), value)
+
+    return shuffled
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:

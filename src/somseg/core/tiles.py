@@ -23,14 +23,31 @@ class Tile:
     @property
     def inner(self) -> Box:
         """The core, within the outer box."""
-        rows, columns = (slice(c.start - o.start, c.stop - o.start) for c, o in zip(self.core, self.outer, strict=True))
-        return rows, columns
+        return moved(self.core, -self.outer[0].start, -self.outer[1].start)
 
 
-def tiles_of(shape: tuple[int, ...], side: int, halo: int = 0, grid: int = 1, even: bool = False) -> list[Tile]:
-    """In raster order. `even` shrinks the tiles to equal sizes, leaving no slivers."""
-    spans = []
-    for length in shape[:2]:
-        step = -(-length // -(-length // side)) if even else side
-        spans.append([slice(start, min(start + step, length)) for start in range(0, length, step)])
-    return [Tile.around((rows, columns), shape, halo, grid) for rows, columns in product(*spans)]
+def whole_box(shape: tuple[int, ...]) -> Box:
+    return slice(0, shape[0]), slice(0, shape[1])
+
+
+def box_shape(box: Box) -> tuple[int, int]:
+    return box[0].stop - box[0].start, box[1].stop - box[1].start
+
+
+def moved(box: Box, down: int, across: int) -> Box:
+    return slice(box[0].start + down, box[0].stop + down), slice(box[1].start + across, box[1].stop + across)
+
+
+def tiles_of(shape: tuple[int, ...], side: int, halo: int = 0, grid: int = 1) -> list[Tile]:
+    """In raster order."""
+    rows, columns = ([slice(start, min(start + side, n)) for start in range(0, n, side)] for n in shape[:2])
+    return [Tile.around(core, shape, halo, grid) for core in product(rows, columns)]
+
+
+def grid_of(shape: tuple[int, ...], down: int, across: int) -> list[Box]:
+    """So many boxes each way, of nearly equal size."""
+    rows, columns = (
+        [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
+        for length, count in zip(shape, (down, across), strict=False)
+    )
+    return list(product(rows, columns))

@@ -21,15 +21,20 @@ def colour_planes(rgb: np.ndarray, features: str, spare: int = 0) -> np.ndarray:
     `features` is a colour space, after an "i" if the intensity (r + g + b) / 3 is to come first.
     Distances are the space's own; u, v, a and b keep OpenCV's offsets.
     """
-    code, units = _SPACES[features[-3:]]
     pixels = np.ascontiguousarray(rgb).reshape(1, -1, 3)
     first = len(features) - 3
     planes = np.empty((len(features) + spare, pixels.shape[1]), np.float32)
     if first:
         _intensity(pixels.ravel(), planes[0])
-    converted = pixels if code is None else cv2.cvtColor(pixels, code)
-    _split(converted.ravel(), np.array(units, np.float32), *planes[first : first + 3])
+    codes, units = colour_codes(pixels, features[-3:])
+    _split(codes.ravel(), units, *planes[first : first + 3])
     return planes
+
+
+def colour_codes(rgb: np.ndarray, space: str) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W, 3) uint8 in a colour space, and what one step along each axis is worth."""
+    code, units = _SPACES[space]
+    return rgb if code is None else cv2.cvtColor(rgb, code), np.array(units, np.float32)
 
 
 def is_first_run() -> bool:

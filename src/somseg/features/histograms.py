@@ -4,9 +4,11 @@ They are Lo & Pei's local histograms with three changes: a pixel also counts tow
 near its own, the window is Gaussian, and distances are taken between square roots (Hellinger).
 """
 
+from typing import Any
+
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.jit import helper, kernel
 from somseg.core.lanes import LANES, load, padded, root, splat, store, total
 
 
@@ -31,7 +33,7 @@ def cell_histograms(nodes: np.ndarray, counts: np.ndarray, cell: int) -> np.ndar
 def smoothed(cells: np.ndarray, step: int = 1) -> np.ndarray:
     """Blurred by [1 2 1] each way, keeping every `step`th cell."""
     out = np.empty((-(-cells.shape[0] // step), -(-cells.shape[1] // step), cells.shape[2]), np.float32)
-    _smooth(cells, step, np.empty(cells.shape[1:], np.float32), out)
+    _smooth(cells, step, out)
     return out
 
 
@@ -58,20 +60,35 @@ def _pool(nodes: np.ndarray, counts: np.ndarray, cell: int, out: np.ndarray) -> 
                 store(out, (y, x, first), summed * share)
 
 
+@helper
+def blur_row(up: np.ndarray, middle: np.ndarray, down: np.ndarray, step: int, out: np.ndarray) -> None:
+    """One row of `smoothed`, from three rows of cells. `step` is 1 or 2."""
+    last = len(middle) - 1
+    for first in range(0, len(out), 16):  # Each lane takes a few cells in turn, while they are in the nearest cache.
+        for k in range(0, middle.shape[1], LANES):
+            left, centre = (
+                _column(up, middle, down, max(first * step - 1, 0), k),
+                _column(up, middle, down, first * step, k),
+            )
+            for u in range(first, min(first + 16, len(out))):
+                right = _column(up, middle, down, min(u * step + 1, last), k)
+                store(out, (u, k), (left + 2 * centre + right) * 0.0625)
+                if step == 1:
+                    left, centre = centre, right
+                else:
+                    left, centre = right, _column(up, middle, down, min(2 * u + 2, last), k)
+
+
+@helper
+def _column(up: np.ndarray, middle: np.ndarray, down: np.ndarray, x: int, k: int) -> Any:
+    return load(up, (x, k)) + 2 * load(middle, (x, k)) + load(down, (x, k))
+
+
 @kernel
-def _smooth(cells: np.ndarray, step: int, row: np.ndarray, out: np.ndarray) -> None:
-    height, width, bins = cells.shape
-    for v in range(out.shape[0]):
+def _smooth(cells: np.ndarray, step: int, out: np.ndarray) -> None:
+    for v in range(len(out)):
         y = v * step
-        up, down = max(y - 1, 0), min(y + 1, height - 1)
-        for x in range(width):
-            for k in range(0, bins, LANES):
-                store(row, (x, k), load(cells, (up, x, k)) + 2 * load(cells, (y, x, k)) + load(cells, (down, x, k)))
-        for u in range(out.shape[1]):
-            x = u * step
-            left, right = max(x - 1, 0), min(x + 1, width - 1)
-            for k in range(0, bins, LANES):
-                store(out, (v, u, k), (load(row, (left, k)) + 2 * load(row, (x, k)) + load(row, (right, k))) * 0.0625)
+        blur_row(cells[max(y - 1, 0)], cells[y], cells[min(y + 1, len(cells) - 1)], step, out[v])
 
 
 @kernel

@@ -12,12 +12,15 @@ def framed(plane: np.ndarray, right: int = 1, bottom: int = 1) -> np.ndarray:
     return cv2.copyMakeBorder(plane, 1, bottom, 1, right, cv2.BORDER_REPLICATE)
 
 
-def oriented_energy(grey: np.ndarray) -> np.ndarray:
-    """(5, H/2, W/2) float32 from a uint8 image: change in four directions and spottiness, over 2 x 2 pixels."""
+def oriented_energy(grey: np.ndarray, whole_numbers: bool = False) -> np.ndarray:
+    """(5, H/2, W/2) from a uint8 image: change in four directions and spottiness, over 2 x 2 pixels.
+
+    It is float32, or ten times that as uint16.
+    """
     height, width = grey.shape
-    out = np.empty((ORIENTED_PLANES, (height + 1) // 2, (width + 1) // 2), np.float32)
+    out = np.empty((ORIENTED_PLANES, (height + 1) // 2, (width + 1) // 2), np.uint16 if whole_numbers else np.float32)
     rows = np.empty((ORIENTED_PLANES, 2 * out.shape[2]), np.int16)
-    _oriented(framed(grey, 1 + width % 2, 1 + height % 2), rows, out)
+    _oriented(framed(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out)
     return out
 
 
@@ -27,7 +30,7 @@ def gradient_sizes(lab: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _oriented(grey: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+def _oriented(grey: np.ndarray, rows: np.ndarray, gain: float, out: np.ndarray) -> None:
     across, down, falling, rising, spots = rows[0], rows[1], rows[2], rows[3], rows[4]
     short = np.int16
     for y in range(out.shape[1]):
@@ -47,7 +50,7 @@ def _oriented(grey: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
         for plane in range(len(out)):
             row, to = rows[plane], out[plane, y]
             for x in range(len(to)):
-                to[x] = np.float32(np.int32(row[2 * x] + row[2 * x + 1])) * np.float32(0.1)
+                to[x] = np.float32(np.int32(row[2 * x] + row[2 * x + 1])) * gain
 
 
 @kernel

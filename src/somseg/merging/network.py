@@ -1,11 +1,11 @@
 """A network with one hidden layer."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from somseg.core.lanes import LANES
+from somseg.core.memo import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from somseg.core.jit import kernel
 from somseg.core.parallel import over_rows
 
 
-def looked_up(table: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def looked_up(table: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`table[labels]`, on threads and without NumPy's 64-bit copy of the labels."""
-    out = np.empty(labels.shape, table.dtype)
-    over_rows(lambda rows: _look_up(table, labels[rows].ravel(), out[rows].ravel()), labels.shape, block=1 << 18)
-    return out
+    to = np.empty(labels.shape, table.dtype) if out is None else out
+    over_rows(lambda rows: _look_up(table, labels[rows].ravel(), to[rows].ravel()), labels.shape, block=1 << 18)
+    return to
 
 
 def joint_counts(a: np.ndarray, b: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from somseg.core.errors import SomsegError, check_number
 from somseg.core.ground import ground_areas
 from somseg.core.image import Image
+from somseg.core.memo import cached_property
 from somseg.core.picture import Picture
 from somseg.regions.labels import looked_up
 from somseg.regions.measure import Measures, measure

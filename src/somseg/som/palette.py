@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from somseg.core.memo import cached_property
 from somseg.som.lattice import Lattice
 from somseg.som.nearest import EUCLIDEAN, Distance, Finder
 from somseg.som.training import linear_start, train_batch, train_sequential

@@ -32,7 +32,7 @@ class Labeller(Protocol):
     def grid(self) -> int: ...
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray | None]:
-        """Classes of the tile's outer box, 0 where masked, and their leads if there are any."""
+        """From the tile's outer box, its core's classes (0 where masked) and their confidence if there is any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class ByModel:
         return self.classifier.grid
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        return self.classifier.classify(image, self.scale)
+        return self.classifier.classify(image, self.scale, tile.inner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class ByRule:
         return 3 * self.rule.reach  # A masked pixel within reach copies one up to twice as far away.
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, None]:
-        return self.rule(Picture.of(image, self.rendering)), None
+        return self.rule(Picture.of(image, self.rendering))[tile.inner], None
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class ByOverview:
             for rgb in levels[-2::-1]:
                 labels = enlarged(labels, rgb, self.colours)
             regions = looked_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
-        return regions if image.mask is None else regions * image.mask, None
+        return (regions if image.mask is None else regions * image.mask)[tile.inner], None
 
 
 def sample_image(scene: Scene, patches: int = PATCHES) -> Image:

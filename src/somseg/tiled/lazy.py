@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,11 +11,11 @@ import numpy as np
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.extras import require
 from somseg.core.image import Image
+from somseg.core.memo import cached_property
 from somseg.core.tiles import Box, Tile
 from somseg.regions.connect import Runs
 from somseg.regions.measure import Measures, measure
 from somseg.results import tables
-from somseg.results.classification import confidence_of
 from somseg.results.legend import Legend
 from somseg.tiled.pieces import Joined, pieces_of
 from somseg.tiled.plan import Plan, default_side, labelled
@@ -184,7 +184,7 @@ def _label(plan: Plan, index: int, pixels: Any, mask: Any) -> tuple[np.ndarray, 
 
 
 def _confidence(found: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
-    return np.zeros(found[0].shape, np.float32) if found[1] is None else confidence_of(found[1])
+    return np.zeros(found[0].shape, np.float32) if found[1] is None else found[1]
 
 
 def _measure(runs: Runs, pixels: Any, box: Box) -> Measures:

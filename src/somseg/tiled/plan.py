@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from somseg.core.image import Image
+from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene
 from somseg.core.tiles import Tile, tiles_of
@@ -50,11 +50,11 @@ class Plan:
 
 
 def labelled(labeller: Labeller, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray | None]:
-    """int32 classes of a tile's core, and their leads, from its outer box."""
+    """int32 classes of a tile's core, and their confidence, from its outer box."""
     if image.mask is not None and not image.mask[tile.inner].any():
         return np.zeros(image.mask[tile.inner].shape, np.int32), None
-    classes, leads = labeller(image, tile)
-    return np.ascontiguousarray(classes[tile.inner], np.int32), None if leads is None else leads[tile.inner]
+    classes, confidence = labeller(image, tile)
+    return np.ascontiguousarray(classes, np.int32), confidence
 
 
 def default_side(pixel_bytes: int) -> int:

@@ -18,7 +18,6 @@ from somseg.core.scene import Scene
 from somseg.core.tiles import Tile
 from somseg.regions.connect import Runs
 from somseg.regions.measure import Measures, measure
-from somseg.results.classification import confidence_of
 from somseg.tiled.labellers import Labeller
 from somseg.tiled.pieces import Summary, pieces_of
 from somseg.tiled.plan import labelled
@@ -45,7 +44,7 @@ class TileStore:
         """Label, measure and keep one tile."""
         index, tile = job
         image = scene.window(*tile.outer)
-        classes, leads = labelled(labeller, image, tile)
+        classes, confidence = labelled(labeller, image, tile)
         runs, summary = pieces_of(classes, tile.core, self.shape[1], min_area)
         count, core = len(summary.classes) - 1, image.window(*tile.inner)
         arrays = {field.name: getattr(summary, field.name) for field in fields(summary)}
@@ -53,8 +52,8 @@ class TileStore:
         if count:
             arrays |= _measured(runs.paint(), count, core, scene, tile)
             arrays["picture"] = self._thumbnail(core, tile, rendering)
-        if leads is not None:
-            whole["confidence"] = cv2.convertScaleAbs(confidence_of(leads), alpha=255)
+        if confidence is not None:
+            whole["confidence"] = cv2.convertScaleAbs(confidence, alpha=255)
             arrays["confidence_sum"] = np.array(cv2.sumElems(whole["confidence"])[0] / 255)
         with replacing(self.folder / str(index), keep_existing=True) as partial:
             partial.mkdir()
