@@ -76,9 +76,8 @@ class ClassifyTask(Task):
             ByModel(classifier, scale), scene.shape, tiling.side, self.pixels_to_keep(scene), "shared", rendering
         )
         tiling.run(plan, legend, outputs, self.settings, self.exports)
-        tiling.pyramid(partial(store.read, "confidence"), 255).write_tiff(
-            outputs.new("confidence", ".tif"), tiling.engine.map
-        )
+        levels = tiling.pyramid(partial(store.read, "confidence"), 255, smooth=True)
+        levels.write_tiff(outputs.new("confidence", ".tif"), tiling.engine.map, tiling.folder)
         totals = [store.facts(index, "confidence_sum", "areas") for index in range(len(plan.tiles))]
         confidence = sum(each or 0 for each, _ in totals) / sum(areas[1:].sum() for _, areas in totals)
         places = patch_places(tiling.overview("classes"), legend.numbers)

@@ -57,14 +57,14 @@ class Tiling:
         if self.scene.path.suffix.lower() == ".zarr":
             labels.write_zarr(outputs.new("labels", ".zarr"), self.engine.map, name)
         else:
-            labels.write_tiff(outputs.new("labels", ".tif"), self.engine.map)
+            labels.write_tiff(outputs.new("labels", ".tif"), self.engine.map, self.folder)
         self._draw_overview(plan, joined, legend, outputs)
         if vectors := [kind for kind in exports if kind != "masks"]:
             whole = RegionSet(self._whole_runs(plan), joined.region_classes, legend, self.scene.name, self.scene.place)
             outputs.add_exports(whole, vectors)
         for number in legend.numbers if "masks" in exports else ():
             mask = self.pyramid(partial(_class_mask, self.store, number), 255)
-            mask.write_tiff(outputs.new("masks", f"/{number}.tif"), self.engine.map)
+            mask.write_tiff(outputs.new("masks", f"/{number}.tif"), self.engine.map, self.folder)
 
     def pyramid(self, read: Any, greatest: int, **more: Any) -> Pyramid:
         size = self.scene.window(slice(0, 1), slice(0, 1)).pixel_size
@@ -72,15 +72,12 @@ class Tiling:
 
     def overview(self, name: str) -> np.ndarray:
         every = slice(None, None, self.store.overview_step)
-        return self.store.read(name, every, every)
+        return self.store.read(name, np.dtype(np.int32), every, every)
 
     def _joined(self, plan: Plan) -> Joined:
         store = self.store
         jobs = [(index, tile) for index, tile in enumerate(plan.tiles) if not store.has(index)]
-        for _ in self.engine.map(
-            partial(store.label, self.scene, plan.labeller, plan.rendering, plan.min_area), jobs, "Tiles"
-        ):
-            pass
+        self.engine.map(partial(store.label, self.scene, plan.labeller, plan.rendering, plan.min_area), jobs, "Tiles")
         indices = range(len(plan.tiles))
         joined = Joined.of([store.summary(index) for index in indices], plan.across, plan.min_area, plan.kind == "own")
         if plan.kind == "regions":
@@ -107,12 +104,13 @@ class Tiling:
 
     def _whole_runs(self, plan: Plan) -> Runs:
         def band(tiles: range) -> Runs:
-            return Runs.side_by_side([self.store.runs(index, "regions") for index in tiles])
+            own = ((self.store.runs(index), self.store.table(index, "regions")) for index in tiles)
+            return Runs.side_by_side([replace(runs, values=table[runs.values]) for runs, table in own])
 
         return Runs.stacked(
             [band(range(first, first + plan.across)) for first in range(0, len(plan.tiles), plan.across)]
         )
 
 
-def _class_mask(store: TileStore, number: int, rows: slice, columns: slice) -> np.ndarray:
-    return (store.read("classes", rows, columns) == number) * np.uint8(255)
+def _class_mask(store: TileStore, number: int, dtype: np.dtype, rows: slice, columns: slice) -> np.ndarray:
+    return (store.read("classes", np.dtype(np.int32), rows, columns) == number) * dtype.type(255)

@@ -18,6 +18,7 @@ from somseg.core.parallel import using_workers
 from somseg.files.scenes import release
 from somseg.tiled.engine import ClusterError, Engine
 from somseg.tiled.plan import default_side
+from somseg.tiled.store import LAYOUT
 
 # Everything that each kind of task may have written for an image: folders, with their suffixes.
 _RASTERS = (".png", ".tif")
@@ -59,7 +60,7 @@ class Worker:
         def run(outputs: Outputs) -> None:
             scene = self.reading.scene(source)
             chosen = side or default_side(scene.pixel_bytes)
-            folder = tiles / f"{key[:32]}-{chosen}"
+            folder = tiles / f"{key[:32]}-{chosen}-{LAYOUT}"
             for stale in set(tiles.glob("*")) - {folder}:
                 remove(stale)
             self.task.run_tiled(Tiling(scene, chosen, engine, folder), outputs)

@@ -2,7 +2,7 @@
 
 import io
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.atomic import replacing
+from somseg.core.atomic import PARTIAL_PREFIX, replacing, write_bytes
 from somseg.core.image import Place
 from somseg.core.tiles import Box
 from somseg.files.label_writing import geotiff_bytes, tiff_options
@@ -19,12 +19,12 @@ BLOCK = 512
 _BLOCKS_A_TASK = 16
 _GEO_TAGS = 33550, 33922, 34264, 34735, 34736, 34737, 42113
 
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Pyramid:
-    read: Callable[[slice, slice], np.ndarray]  # Takes slices with a step. It is sent to the workers.
+    read: Callable[[np.dtype, slice, slice], np.ndarray]  # Takes slices with a step. It is sent to the workers.
     shape: tuple[int, int]
     dtype: np.dtype
     place: Place | None = None
@@ -32,6 +32,7 @@ class Pyramid:
     colours: np.ndarray | None = None
     description: str | None = None
     nodata: int | None = None
+    smooth: bool = False  # Values that change gradually compress better as differences.
 
     def steps(self) -> list[int]:
         """Each level keeps every so many pixels, down to one that fits a block."""
@@ -49,10 +50,13 @@ class Pyramid:
             for left in range(0, width, across)
         ]
 
-    def write_tiff(self, path: Path, mapper: Mapper) -> None:
+    def write_tiff(self, path: Path, mapper: Mapper, scratch: Path) -> None:
+        """Workers leave their compressed blocks in `scratch`, so that none goes through the scheduler."""
         import tifffile
 
-        options = tiff_options(self.colours if self.dtype == np.uint8 else None, None, None)
+        options = tiff_options(self.colours if self.dtype == np.uint8 else None, None, None) | {
+            "predictor": self.smooth
+        }
         # GIS programs look for overviews in further pages; slide viewers want OME-TIFF, with them below the first.
         first = (
             {"description": self.description, "extratags": self._geo_tags(self.place)}
@@ -60,7 +64,7 @@ class Pyramid:
             else self._ome_options()
         )
         big = self.shape[0] * self.shape[1] * self.dtype.itemsize > 2 << 30
-        blocks = self._encoded(mapper, f"Writing {path.parent.name}")
+        blocks = self._encoded(mapper, f"Writing {path.parent.name}", scratch / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}")
         with (
             replacing(path) as partial_path,
             tifffile.TiffWriter(partial_path, bigtiff=big, ome=not self.place) as writer,
@@ -89,13 +93,32 @@ class Pyramid:
                     chunks=(BLOCK, BLOCK),
                     chunk_key_encoding=keys,
                 )
-                for _ in mapper(partial(_store, self.read, array), self.boxes(step), "Writing labels"):
-                    pass
+                mapper(partial(self._store, array), self.boxes(step), "Writing labels")
 
-    def _encoded(self, mapper: Mapper, what: str) -> Iterator[bytes]:
+    def _store(self, array: Any, box: Box) -> None:
+        values, (top, left) = self.read(self.dtype, *box), (part.start // part.step for part in box)
+        array[top : top + values.shape[0], left : left + values.shape[1]] = values
+
+    def _encoded(self, mapper: Mapper, what: str, folder: Path) -> Iterator[bytes]:
         boxes = [box for step in self.steps() for box in self.boxes(step)]
-        for blocks in mapper(partial(_encode, self.read, self.dtype), boxes, what):
+        jobs = [(box, folder / str(number)) for number, box in enumerate(boxes)]
+        for (_, path), lengths in zip(jobs, mapper(self._encode, jobs, what), strict=True):
+            with path.open("rb") as file:
+                blocks = list(map(file.read, lengths))
+            path.unlink()
             yield from blocks
+
+    def _encode(self, job: tuple[Box, Path]) -> list[int]:
+        from imagecodecs import delta_encode
+        from isal.isal_zlib import compress
+
+        values, encoded = self.read(self.dtype, *job[0]), []
+        for left in range(0, values.shape[1], BLOCK):
+            block, part = np.zeros((BLOCK, BLOCK), self.dtype), values[:, left : left + BLOCK]
+            block[: part.shape[0], : part.shape[1]] = part
+            encoded.append(compress(delta_encode(block, axis=-1) if self.smooth else block, 1))
+        write_bytes(job[1], b"".join(encoded))
+        return list(map(len, encoded))
 
     def _ome_options(self) -> dict[str, Any]:
         about: dict[str, Any] = {"axes": "YX", "Description": self.description or "", "UUID": str(uuid.UUID(int=0))}
@@ -129,19 +152,3 @@ class Pyramid:
             "image-label": {"version": "0.4"} | ({"colors": colours} if colours else {}),
             "somseg": self.description,
         }
-
-
-def _encode(read: Callable[[slice, slice], np.ndarray], dtype: np.dtype, box: Box) -> list[bytes]:
-    from imagecodecs import deflate_encode
-
-    values, encoded = read(*box), []
-    for left in range(0, values.shape[1], BLOCK):
-        block, part = np.zeros((BLOCK, BLOCK), dtype), values[:, left : left + BLOCK]
-        block[: part.shape[0], : part.shape[1]] = part
-        encoded.append(bytes(deflate_encode(block.tobytes(), level=1)))
-    return encoded
-
-
-def _store(read: Callable[[slice, slice], np.ndarray], array: Any, box: Box) -> None:
-    values, (top, left) = read(*box), (part.start // part.step for part in box)
-    array[top : top + values.shape[0], left : left + values.shape[1]] = values

@@ -62,6 +62,12 @@ class Runs:
         self._each_strip(lambda rows: _paint(self.offsets[rows.start :], self.ends, values, out[rows]))
         return out
 
+    def sampled(self, table: np.ndarray, shape: tuple[int, ...], top: int, left: int, step: int) -> np.ndarray:
+        """`table[value]` of every `step`th pixel from a row and column on."""
+        out = np.empty(shape, table.dtype)
+        _paint_some(self.offsets[top:], self.ends, self.values, table, left, step, out)
+        return out
+
     def connected(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The region of each run, and each region's value and area.
 
@@ -124,20 +130,41 @@ def _find_runs(labels: np.ndarray, offsets: np.ndarray, ends: np.ndarray, values
             values[each] = row[ends[each] - 1]
 
 
+@helper
+def _fill(row: np.ndarray, x: int, end: int, value: int) -> None:
+    while x < end and x + 16 <= len(row):  # Overshooting is harmless: the next run paints over it.
+        for step in range(16):
+            row[np.uint64(x + step)] = value
+        x += 16
+    for rest in range(x, end):
+        row[np.uint64(rest)] = value
+
+
 @kernel
 def _paint(offsets: np.ndarray, ends: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    width = out.shape[1]
     for y in range(len(out)):
-        row, x = out[y], 0
+        x = 0
         for run in range(offsets[y], offsets[y + 1]):
-            end, value = ends[run], values[run]
-            while x < end and x + 16 <= width:  # Overshooting is harmless: the next run paints over it.
-                for step in range(16):
-                    row[np.uint64(x + step)] = value
-                x += 16
-            for rest in range(x, end):
-                row[np.uint64(rest)] = value
-            x = end
+            _fill(out[y], x, ends[run], values[run])
+            x = ends[run]
+
+
+@kernel
+def _paint_some(
+    offsets: np.ndarray,
+    ends: np.ndarray,
+    values: np.ndarray,
+    table: np.ndarray,
+    left: int,
+    step: int,
+    out: np.ndarray,
+) -> None:
+    for y in range(len(out)):
+        x = 0
+        for run in range(offsets[y * step], offsets[y * step + 1]):
+            end = min((ends[run] - left + step - 1) // step if step > 1 else ends[run] - left, out.shape[1])
+            _fill(out[y], x, end, table[np.uint32(values[run])])
+            x = max(x, end)
 
 
 @kernel

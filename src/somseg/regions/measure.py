@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.core.jit import kernel
+from somseg.regions.connect import Runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,36 +36,49 @@ class Measures:
 
 def measure(labels: np.ndarray, count: int, pixels: np.ndarray) -> Measures:
     """Measure labels 1 to `count` of an int32 image. A label that does not occur gets zeros."""
+    return measure_runs(Runs.of(labels), count, pixels)
+
+
+def measure_runs(runs: Runs, count: int, pixels: np.ndarray, corner: tuple[int, int] = (0, 0)) -> Measures:
+    """The same, for runs that start at a row and column of the pixels. Positions count from there."""
     sums = np.zeros((count + 1, 3 + pixels.shape[2]))
     boxes = np.zeros((count + 1, 4), np.int32)
-    _sum_runs(labels, pixels.reshape(len(pixels), -1), sums, boxes)
+    rows = np.ascontiguousarray(pixels[corner[0] :]).reshape(len(pixels) - corner[0], -1)
+    _sum_runs(runs.offsets, runs.ends, runs.values, rows, corner[1], sums, boxes)
     areas = sums[1:, 0]
     means = sums[1:, 1:] / np.maximum(areas, 1)[:, None]
     return Measures(areas.astype(np.int64), means[:, :2], boxes[1:], means[:, 2:])
 
 
 @kernel
-def _sum_runs(labels: np.ndarray, pixels: np.ndarray, sums: np.ndarray, boxes: np.ndarray) -> None:
-    height, width = labels.shape
+def _sum_runs(
+    offsets: np.ndarray,
+    ends: np.ndarray,
+    labels: np.ndarray,
+    pixels: np.ndarray,
+    left: int,
+    sums: np.ndarray,
+    boxes: np.ndarray,
+) -> None:
     bands = sums.shape[1] - 3
-    for y in range(height):
-        row, values, start = labels[y], pixels[y], 0
-        while start < width:
-            label, end = row[start], start + 1
-            while end < width and row[np.uint64(end)] == label:
-                end += 1
+    for y in range(len(offsets) - 1):
+        values, start = pixels[y][left * bands :], 0
+        for run in range(offsets[y], offsets[y + 1]):
+            label, end = np.uint32(labels[run]), ends[run]
             if label:
-                if sums[label, 0] == 0:
-                    boxes[label, 0], boxes[label, 1] = start, y
-                boxes[label, 0], boxes[label, 2] = min(boxes[label, 0], start), max(boxes[label, 2], end)
-                boxes[label, 3] = y + 1
-                length = end - start
-                sums[label, 0] += length
-                sums[label, 1] += length * (start + end) / 2
-                sums[label, 2] += length * (y + 0.5)
-                for band in range(bands):
-                    value = 0.0
-                    for x in range(start, end):
-                        value += values[np.uint64(x * bands + band)]
-                    sums[label, 3 + band] += value
+                own, box, length = sums[label], boxes[label], end - start
+                if own[0] == 0:
+                    box[0], box[1] = start, y
+                box[0], box[2], box[3] = min(box[0], start), max(box[2], end), y + 1
+                own[0] += length
+                own[1] += length * (start + end) / 2
+                own[2] += length * (y + 0.5)
+                for first in range(0, bands, 3):  # Three sums at once hide each other's latency.
+                    second, third = min(first + 1, bands - 1), min(first + 2, bands - 1)
+                    a, b, c = own[3 + first], own[3 + second], own[3 + third]
+                    for at in range(start * bands, end * bands, bands):
+                        a += values[np.uint64(at + first)]
+                        b += values[np.uint64(at + second)]
+                        c += values[np.uint64(at + third)]
+                    own[3 + first], own[3 + second], own[3 + third] = a, b, c
             start = end

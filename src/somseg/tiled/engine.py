@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,6 @@ from somseg.core.extras import require
 from somseg.core.progress import Listener
 
 CONNECT_SECONDS = 10
-_TASKS_A_THREAD = 16  # In one batch. Batches bound the results that are held, and the graph's size.
 
 
 class ClusterError(SomsegError):
@@ -26,24 +25,41 @@ class Engine:
     listener: Listener
     client: Any = None
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any], what: str) -> Iterator[Any]:
-        """The results, in order."""
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
+        """The results, in order. They are all held at once, so anything large belongs in a file."""
+        self.listener.started(what, len(items))
+        name = f"somseg-{uuid.uuid4().hex}"
+        # Dask starts tasks in the order of their names, and tiles in raster order share a TIFF's strips.
+        named = {f"{name}-{number:09}": _Opaque(item) for number, item in enumerate(items)}
+        return (self._on_cluster if self.client else self._on_threads)(function, named, name)
+
+    def _on_threads(self, function: Callable[[Any], Any], named: dict[str, "_Opaque"], name: str) -> list[Any]:
         import dask
 
-        self.listener.started(what, len(items))
-        name, size = f"somseg-{uuid.uuid4().hex}", _TASKS_A_THREAD * self.threads
-        shared = dask.delayed(_Opaque(function), name=f"{name}-function", traverse=False)  # Sent once a batch.
-        options = {"scheduler": self.client} if self.client else {"scheduler": "threads", "num_workers": self.threads}
-        for start in range(0, len(items), size):
-            batch = enumerate(items[start : start + size], start)
-            tasks = [dask.delayed(_apply)(shared, _Opaque(item), dask_key_name=f"{name}-{i:09}") for i, item in batch]
-            # A batch may carry an overview, or the classes of millions of regions. That is by design.
-            quiet = {"distributed.admin.large-graph-warning-threshold": "1GB"} if self.client else {}
-            with _cluster_errors(self.client), dask.config.set(quiet):
-                results = dask.compute(*tasks, **options)
-            for result in results:
+        def counted(item: _Opaque) -> Any:
+            result = function(item.value)
+            self.listener.advanced()
+            return result
+
+        tasks = [dask.delayed(counted, name=name)(item, dask_key_name=key) for key, item in named.items()]
+        # With a pool of our own, a failure waits for the tiles under way, and none is written afterwards.
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(dask.compute(*tasks, scheduler="threads", pool=pool))
+
+    def _on_cluster(self, function: Callable[[Any], Any], named: dict[str, "_Opaque"], name: str) -> list[Any]:
+        import dask
+        from distributed import as_completed
+
+        shared = dask.delayed(_Opaque(function), name=f"{name}-function", traverse=False)  # Sent once.
+        tasks = [dask.delayed(_apply)(shared, item, dask_key_name=key) for key, item in named.items()]
+        # The graph may carry an overview, or the classes of millions of regions. That is by design.
+        with _cluster_errors(self.client), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+            futures = self.client.compute(tasks)
+            for future in as_completed(futures, loop=self.client.loop):
+                if future.status in ("error", "cancelled"):
+                    future.result()
                 self.listener.advanced()
-                yield result
+            return self.client.gather(futures)
 
     def executor(self) -> Executor:
         return _ClusterExecutor(self.client)

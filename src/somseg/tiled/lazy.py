@@ -14,7 +14,7 @@ from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.tiles import Box, Tile
 from somseg.regions.connect import Runs
-from somseg.regions.measure import Measures, measure
+from somseg.regions.measure import Measures, measure_runs
 from somseg.results import tables
 from somseg.results.legend import Legend
 from somseg.tiled.pieces import Joined, pieces_of
@@ -159,9 +159,9 @@ class LazyResult:
         return da.block([chunks[first : first + across] for first in range(0, len(chunks), across)])
 
 
-def one_by_one(function: Callable[[Any], Any], items: Sequence[Any], what: str) -> Iterator[Any]:
+def one_by_one(function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
     """For work that reads a Dask array, which spreads itself."""
-    return map(function, items)
+    return list(map(function, items))
 
 
 def _later(function: Callable[..., Any]) -> Any:
@@ -188,7 +188,7 @@ def _confidence(found: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
 
 
 def _measure(runs: Runs, pixels: Any, box: Box) -> Measures:
-    return measure(runs.paint(), int(runs.values.max()), _image(pixels, None).pixels).moved(box[1].start, box[0].start)
+    return measure_runs(runs, int(runs.values.max()), _image(pixels, None).pixels).moved(box[1].start, box[0].start)
 
 
 def _paint(runs: Runs, joined: Joined, index: int, classes: bool) -> np.ndarray:

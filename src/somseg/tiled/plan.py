@@ -15,7 +15,7 @@ from somseg.core.tiles import Tile, tiles_of
 from somseg.methods.small_regions import SmallRegions
 from somseg.tiled.labellers import ByOverview, Labeller, labeller_for, sample_image
 
-TILE_SIDE = 2048
+TILE_SIDE = 3072
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def labelled(labeller: Labeller, image: Image, tile: Tile) -> tuple[np.ndarray, 
 
 def default_side(pixel_bytes: int) -> int:
     """Smaller for many bands, so that a tile takes about the same memory."""
-    return TILE_SIDE if pixel_bytes <= 8 else TILE_SIDE // 2 if pixel_bytes <= 64 else TILE_SIDE // 4
+    return TILE_SIDE if pixel_bytes <= 8 else 1024 if pixel_bytes <= 64 else 512
 
 
 def _valid_area(scene: Scene) -> float:

@@ -1,6 +1,6 @@
 """Finished tiles on disk. A tile's folder appears whole or not at all, so a killed run resumes from them."""
 
-import io
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import product
 from pathlib import Path
@@ -17,12 +17,13 @@ from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene
 from somseg.core.tiles import Tile
 from somseg.regions.connect import Runs
-from somseg.regions.measure import Measures, measure
+from somseg.regions.measure import Measures, measure_runs
 from somseg.tiled.labellers import Labeller
 from somseg.tiled.pieces import Summary, pieces_of
 from somseg.tiled.plan import labelled
 
 OVERVIEW_SIDE = 2048
+LAYOUT = 2  # Of the files of a tile. Unfinished work in another is done again.
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,20 @@ class TileStore:
         index, tile = job
         image = scene.window(*tile.outer)
         classes, confidence = labelled(labeller, image, tile)
+        levels = None if confidence is None else cv2.convertScaleAbs(confidence, alpha=255)
         runs, summary = pieces_of(classes, tile.core, self.shape[1], min_area)
-        count, core = len(summary.classes) - 1, image.window(*tile.inner)
+        del classes, confidence
         arrays = {field.name: getattr(summary, field.name) for field in fields(summary)}
-        whole = {"offsets": runs.offsets, "ends": runs.ends, "values": runs.values}
-        if count:
-            arrays |= _measured(runs.paint(), count, core, scene, tile)
-            arrays["picture"] = self._thumbnail(core, tile, rendering)
-        if confidence is not None:
-            whole["confidence"] = cv2.convertScaleAbs(confidence, alpha=255)
-            arrays["confidence_sum"] = np.array(cv2.sumElems(whole["confidence"])[0] / 255)
+        if count := len(summary.classes) - 1:
+            arrays |= _measured(runs, count, image, scene, tile)
+            arrays["picture"] = self._thumbnail(image.window(*tile.inner), tile, rendering)
         with replacing(self.folder / str(index), keep_existing=True) as partial:
             partial.mkdir()
+            if levels is not None:
+                arrays["confidence_sum"] = np.array(cv2.sumElems(levels)[0] / 255)
+                _save(partial / "confidence", levels)
+            _save(partial / "runs", runs.offsets, runs.ends, runs.values)
             np.savez(partial / "facts.npz", **arrays)
-            for name, array in whole.items():
-                save_array(partial / f"{name}.npy", array)
 
     def facts(self, index: int, *names: str) -> list[Any]:
         """None for what a tile with no valid pixel lacks."""
@@ -75,35 +75,46 @@ class TileStore:
 
     def set_table(self, index: int, name: str, table: np.ndarray) -> None:
         """What each of a tile's pieces is in the whole image: its region or its class."""
-        save_array(self.folder / f"{index}/{name}.npy", table)
+        _save(self.folder / f"{index}/{name}", table.astype(np.int32))
 
     def table(self, index: int, name: str) -> np.ndarray:
-        return np.load(self.folder / f"{index}/{name}.npy")
+        return np.fromfile(self.folder / f"{index}/{name}", np.int32)
 
-    def runs(self, index: int, name: str, rows: np.ndarray | None = None) -> Runs:
-        offsets, ends, values = (np.load(self.folder / f"{index}/{n}.npy", "r") for n in ("offsets", "ends", "values"))
-        runs = Runs((len(offsets) - 1, int(ends[-1])), offsets, ends, values)
-        runs = runs.rows(np.arange(runs.shape[0]) if rows is None else rows)
-        return Runs(runs.shape, runs.offsets, runs.ends, self.table(index, name)[runs.values])
+    def runs(self, index: int) -> Runs:
+        """Of the tile's own pieces."""
+        shape, stored = self._shape_of(index), _mapped(self.folder / f"{index}/runs")
+        offsets, rest = np.split(stored, [8 * (shape[0] + 1)])
+        return Runs(shape, offsets.view(np.int64), *rest.view(np.int32).reshape(2, -1))
 
-    def read(self, name: str, rows: slice, columns: slice) -> np.ndarray:
-        """A window of "confidence" or of a table, which may skip pixels."""
-        y, x = (np.arange(*part.indices(side)) for part, side in zip((rows, columns), self.shape, strict=True))
-        out = np.zeros((len(y), len(x)), np.uint8 if name == "confidence" else np.int32)
-        for down, across in product(np.unique(y // self.side).tolist(), np.unique(x // self.side).tolist()):
-            index = down * -(-self.shape[1] // self.side) + across
-            (y0, y1), (x0, x1) = (
-                np.searchsorted(v, [n * self.side, (n + 1) * self.side]) for v, n in ((y, down), (x, across))
-            )
-            own_rows, own_columns = (
-                y[y0:y1] % self.side,
-                slice(x[x0] % self.side, x[x1 - 1] % self.side + 1, columns.step),
-            )
+    def read(self, name: str, dtype: np.dtype, rows: slice, columns: slice) -> np.ndarray:
+        """A window of "confidence" or of a table. It may skip pixels, as many down as across."""
+        y, x = (range(*part.indices(side)) for part, side in zip((rows, columns), self.shape, strict=True))
+        out = np.zeros((len(y), len(x)), dtype)
+        for (down, top, out_rows), (across, left, out_columns) in product(self._spans(y), self._spans(x)):
+            index, to = down * self._across + across, out[out_rows, out_columns]
             if name != "confidence":
-                out[y0:y1, x0:x1] = self.runs(index, name, own_rows).paint()[:, own_columns]
-            elif (path := self.folder / f"{index}/confidence.npy").exists():
-                out[y0:y1, x0:x1] = np.load(path, "r")[own_rows, own_columns]
+                to[:] = self.runs(index).sampled(self.table(index, name).astype(dtype), to.shape, top, left, y.step)
+            elif (path := self.folder / f"{index}/confidence").exists():
+                levels = _mapped(path).reshape(self._shape_of(index))
+                to[:] = levels[top :: y.step, left :: y.step][: len(to), : to.shape[1]]
         return out
+
+    @property
+    def _across(self) -> int:
+        return -(-self.shape[1] // self.side)
+
+    def _shape_of(self, index: int) -> tuple[int, int]:
+        down, across = divmod(index, self._across)
+        return min(self.side, self.shape[0] - down * self.side), min(self.side, self.shape[1] - across * self.side)
+
+    def _spans(self, positions: range) -> Iterator[tuple[int, int, slice]]:
+        """Each tile that some rows or columns fall in, the first one's place in it, and which they are."""
+        first = 0
+        while first < len(positions):
+            tile, within = divmod(positions[first], self.side)
+            stop = first - (within - self.side) // positions.step
+            yield tile, within, slice(first, stop)
+            first = stop
 
     def _thumbnail(self, core: Image, tile: Tile, rendering: Rendering | None) -> np.ndarray:
         step = self.overview_step
@@ -113,17 +124,20 @@ class TileStore:
         return Picture.of(small, rendering).rgb
 
 
-def save_array(path: Path, array: np.ndarray) -> None:
-    """Through Python's own writes: NumPy's lose the cause when the disk is full."""
-    buffer = io.BytesIO()
-    np.save(buffer, array)
-    path.write_bytes(buffer.getbuffer())
+def _save(path: Path, *arrays: np.ndarray) -> None:
+    """Bare bytes, through Python's own writes: NumPy's lose the cause when the disk is full."""
+    with path.open("wb") as file:
+        file.writelines(np.ascontiguousarray(array).data for array in arrays)
 
 
-def _measured(regions: np.ndarray, count: int, core: Image, scene: Scene, tile: Tile) -> dict[str, np.ndarray]:
+def _mapped(path: Path) -> np.ndarray:
+    return np.asarray(np.memmap(path, np.uint8, "r"))
+
+
+def _measured(runs: Runs, count: int, image: Image, scene: Scene, tile: Tile) -> dict[str, np.ndarray]:
     corner = tile.core[1].start, tile.core[0].start
-    measures = measure(regions, count, np.ascontiguousarray(core.pixels)).moved(*corner)
+    measures = measure_runs(runs, count, image.pixels, (tile.inner[0].start, tile.inner[1].start)).moved(*corner)
     arrays = {"centres": measures.centres, "boxes": measures.boxes, "means": measures.means}
-    if scene.place and (ground := ground_areas(scene.place.from_pixel(*corner), regions, count)) is not None:
+    if scene.place and (ground := ground_areas(scene.place.from_pixel(*corner), runs.paint(), count)) is not None:
         arrays["ground"] = ground
     return arrays

@@ -55,7 +55,7 @@ def write_tables(
 
     spans = zip(bands, firsts.tolist(), firsts[1:].tolist(), strict=False)
     band_jobs = [(band, a, joined.region_classes[a:b], carried.within(a, b)) for band, a, b in spans if b > a]
-    written = list(engine.map(partial(_write_band, store, part, name, total), band_jobs, "Writing tables"))
+    written = engine.map(partial(_write_band, store, part, name, total), band_jobs, "Writing tables")
     regions = CsvParts(written[0][0], [path for _, path in written], len(joined.region_classes) - 1)
     table = tables.class_table(classes.measures, np.append(0, classes.keys), classes.ground, part, legend)
     table["regions"] = np.bincount(joined.region_classes, minlength=len(legend.colours))[table["class"]]
