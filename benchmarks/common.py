@@ -1,8 +1,10 @@
 """Data, timing and printing for the benchmarks."""
 
 import contextlib
+import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import cv2
 import numpy as np
@@ -73,10 +75,13 @@ def run_process(*arguments, also=(), **options):
     """Seconds, and the peak memory in bytes of the process, its children and the processes in `also`."""
     start, peak = time.perf_counter(), 0
     process = psutil.Popen([str(each) for each in arguments], stdout=subprocess.DEVNULL, **options)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True), *also]))
-            process.wait(0.05)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, arguments)
-    return time.perf_counter() - start, peak
+    # Looking takes processor time from what is measured, so it is done seldom and the end is waited for apart.
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(lambda: (os.waitpid(process.pid, 0)[1], time.perf_counter()))
+        while not wait([ended], 0.2).done:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True), *also]))
+    status, end = ended.result()
+    if status:
+        raise subprocess.CalledProcessError(status, arguments)
+    return end - start, peak

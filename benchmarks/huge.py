@@ -23,8 +23,9 @@ def run(data):
         scratch = Path(name)
         model = somseg.fit(images, scribbles=random_pixels(truths))
         model.save(scratch / "model.npz")
-        for megapixels in 25, 100, 1000:
+        for megapixels in 25, 60, 100, 1000:
             write_scene(scratch / f"{megapixels}.tif", images, megapixels)
+        write_in_strips(scratch / "strips.tif", scratch / "1000.tif")
         sizes(scratch, model)
         cluster(scratch)
         against_memory(scratch / "100.tif")
@@ -41,19 +42,25 @@ def write_scene(path, images, megapixels):
     )
 
 
-def classify(scratch, megapixels, *flags, also=()):
+def write_in_strips(path, source):
+    tifffile.imwrite(path, tifffile.imread(source), rowsperstrip=16, compression="jpeg", photometric="rgb")
+
+
+def classify(scratch, name, *flags, also=()):
     shutil.rmtree(scratch / "out", ignore_errors=True)
-    arguments = "classify", scratch / f"{megapixels}.tif", "--model", scratch / "model.npz", "-o", scratch / "out"
+    arguments = "classify", scratch / f"{name}.tif", "--model", scratch / "model.npz", "-o", scratch / "out"
     return run_process(sys.executable, "-m", "somseg", *arguments, *flags, also=also)
 
 
 def sizes(scratch, model):
     classify(scratch, 25, "--tile", 2048)
-    pixels = tifffile.imread(scratch / "25.tif")
+    classify(scratch, 25)
+    pixels = tifffile.imread(scratch / "60.tif")
     bare = race({"": lambda image: model.classify(image, workers=2).classes}, [pixels], rounds=2)[""]
-    runs = [("in memory, `classify` alone", 25, bare, np.nan), ("in memory, the command", 25, *classify(scratch, 25))]
-    runs += [("tiled, 1 worker", 100, *classify(scratch, 100, "--workers", 1))]
+    runs = [("in memory, `classify` alone", 60, bare, np.nan), ("in memory", 60, *classify(scratch, 60))]
     runs += [("tiled", size, *classify(scratch, size, "--workers", 2)) for size in (100, 1000)]
+    runs += [("tiled, one worker", 1000, *classify(scratch, 1000, "--workers", 1))]
+    runs += [("tiled, from a TIFF in strips", 1000, *classify(scratch, "strips"))]
     rows = [[how, size, f"{s:.1f}", f"{size / s:.1f}", f"{peak / 1e6:.0f}"] for how, size, s, peak in runs]
     show("A taught model on two cores", ["", "megapixels", "seconds", "megapixels a second", "peak MB"], rows)
     with (scratch / "out/regions.csv").open() as table:

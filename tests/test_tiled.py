@@ -16,13 +16,15 @@ from skimage.measure import label
 from test_merge import painted, wavy_shape
 
 import somseg
-from somseg.batch import reading
 from somseg.core.tiles import tiles_of
+from somseg.files import scenes
 from somseg.files.csv_text import csv_rows
+from somseg.files.readers import tiff_windows
 from somseg.files.scenes import FileScene
 from somseg.regions.absorb import regions_and_classes
 from somseg.tiled import labellers
 from somseg.tiled.pieces import Joined, pieces_of
+from somseg.tiled.plan import tile_side
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +145,7 @@ def test_tiled_files_equal_untiled_ones(tmp_path, taught, large, monkeypatch, mi
 
 @pytest.mark.parametrize("method", ["merge", "som-k"])
 def test_a_huge_file_is_tiled_unasked(tmp_path, large, monkeypatch, method):
-    monkeypatch.setattr(reading, "HUGE_PIXELS", 10_000)
+    monkeypatch.setattr(scenes, "HUGE_PIXELS", 10_000)
     tifffile.imwrite(tmp_path / "a.tif", large)
     assert somseg.segment_files(tmp_path / "a.tif", tmp_path / "out", method, pixel_size=0.5).failures == []
     with tifffile.TiffFile(tmp_path / "out/labels/a.tif") as file:
@@ -184,3 +186,34 @@ def test_ome_zarr_in_and_out(tmp_path, taught, large, version):
 def test_numbers_are_printed_to_nine_digits(numbers):
     cells = b"".join(csv_rows({"a": np.array(numbers, float)})).split(b"\r\n")[:-1]
     assert [float(cell or "nan") for cell in cells] == pytest.approx(numbers, rel=1e-8, abs=1e-290, nan_ok=True)
+
+
+def test_grey_saved_as_colour_is_tiled_too(tmp_path, large):
+    model, saved = somseg.fit(large[..., 1], 3), large[..., [1, 1, 1]]
+    whole, lazy = model.classify(large[..., 1]), model.classify(da.from_array(saved, 300), tile=400)
+    assert np.array_equal(lazy.classes, whole.classes)
+    assert lazy.class_table()["mean_grey"] == pytest.approx(whole.class_table()["mean_grey"])
+    assert not somseg.classify_files(save(tmp_path / "a.png", saved), tmp_path / "out", model, tile=400).failures
+    assert np.array_equal(tifffile.imread(tmp_path / "out/labels/a.tif"), whole.classes)
+    saved[0, 0] = 255, 0, 0  # No sample meets it.
+    with pytest.raises(somseg.SomsegError, match="3 bands"):
+        model.classify(da.from_array(saved, 300)).classes.compute()
+
+
+def test_each_strip_of_a_wide_tiff_is_decoded_once(tmp_path, taught, photo, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", cv2.resize(photo, (3300, 2400)), rowsperstrip=8, compression="zlib")
+    monkeypatch.setattr(tiff_windows, "_KEPT_BYTES", 1000)
+    scene, decoded, decode = FileScene.open(tmp_path / "a.tif"), [], tiff_windows.TiffWindows._decoded
+    monkeypatch.setattr(tiff_windows.TiffWindows, "_decoded", lambda *given: decoded.append(given[2]) or decode(*given))
+    for tile in tiles_of(scene.shape, tile_side(None, scene), taught.radius, taught.grid):
+        scene.window(*tile.outer)
+    assert len(decoded) == len(set(decoded)) == 299  # Opening read the first.
+
+
+def test_class_numbers_over_a_byte(tmp_path, large):
+    marks = np.zeros(large.shape[:2], int)
+    marks[20, :200], marks[400, 300:700] = 7, 40_000
+    model = somseg.fit(large, scribbles=marks)
+    assert not somseg.classify_files(save(tmp_path / "a.png", large), tmp_path / "out", model, tile=333).failures
+    classes = tifffile.imread(tmp_path / "out/labels/a.tif")
+    assert np.array_equal(classes, model.classify(large).classes) and set(np.unique(classes)) == {7, 40_000}

@@ -11,8 +11,8 @@ import numpy as np
 from somseg.core.image import Image
 from somseg.core.scene import Scene
 from somseg.files.reading import from_pillow, read_image
-from somseg.files.scenes import HUGE_BYTES, FileScene, stored_size
-from somseg.tiled.lazy import ArrayScene
+from somseg.files.scenes import FileScene, is_huge
+from somseg.tiled.arrays import ArrayScene
 
 
 def as_image(image: Any, mask: Any = None) -> Image:
@@ -30,7 +30,7 @@ def as_image(image: Any, mask: Any = None) -> Image:
 
 def as_scene(image: Any) -> Scene:
     """For looking at parts of an image, so a huge one is not loaded."""
-    if isinstance(image, str | os.PathLike) and max(stored_size(Path(image), None)) > HUGE_BYTES:
+    if isinstance(image, str | os.PathLike) and is_huge(Path(image)):
         return FileScene.open(Path(image))
     return ArrayScene(image) if is_lazy(image) else as_image(image)
 

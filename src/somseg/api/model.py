@@ -26,9 +26,10 @@ from somseg.results.colours import hex_code, label_colours
 from somseg.results.labels import Labels
 from somseg.results.legend import Legend
 from somseg.results.steps import Steps
+from somseg.tiled.arrays import ArrayScene
 from somseg.tiled.labellers import ByModel
-from somseg.tiled.lazy import ArrayScene, LazyResult
-from somseg.tiled.plan import Plan
+from somseg.tiled.lazy import LazyResult
+from somseg.tiled.plan import Plan, tile_side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,22 +112,20 @@ class Model:
             return self._lazily(ArrayScene(image, mask), min_area, tile)
         with using_workers(workers):
             image = as_image(image, mask)
-            pixels = image.pixels
-            if (self.classifier.values.bands, pixels.shape[2]) == (1, 3) and (pixels == pixels[:, :, :1])[
-                image.valid
-            ].all():
-                image = replace(image, pixels=pixels[:, :, :1].copy(), band_names=None)  # Grey, saved as colour.
+            image = image.greyed() if self.classifier.values.needs_greying(image) else image
             scale = self.classifier.values.scale_for(Profile.of(image))
             top, left = (each % self.grid for each in origin)
             found = self.classifier.classify(image.padded(top, left), scale, moved(whole_box(image.shape), top, left))
             return self.result_of(image, scale, *found, min_area)
 
     def _lazily(self, scene: ArrayScene, min_area: float, tile: int | None) -> LazyResult:
-        values, profile = self.classifier.values, Profile.of(scene.blank())
+        values = self.classifier.values
+        scene = replace(scene, grey=values.needs_greying(scene))
+        profile = Profile.of(scene.blank())
         if profile.storage != values.storage or values.brightness is not None:  # Only then do its values matter.
             profile = Profile.of(scene)
         labeller = ByModel(self.classifier, values.scale_for(profile))
-        return LazyResult(scene, Plan(labeller, scene.shape, scene.tile_side(tile), min_area, "shared"), self.legend)
+        return LazyResult(scene, Plan(labeller, scene.shape, tile_side(tile, scene), min_area, "shared"), self.legend)
 
     def result_of(
         self, image: Image, scale: ValueScale, classes: np.ndarray, confidence: np.ndarray, min_area: float = 0

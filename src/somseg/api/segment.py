@@ -13,8 +13,9 @@ from somseg.features.saliency import saliency_map
 from somseg.methods.foreground import salient_object
 from somseg.methods.registry import METHODS, checked_options
 from somseg.results.segmentation import Segmentation
-from somseg.tiled.lazy import ArrayScene, LazyResult, one_by_one
-from somseg.tiled.plan import Plan
+from somseg.tiled.arrays import ArrayScene
+from somseg.tiled.lazy import LazyResult, one_by_one
+from somseg.tiled.plan import Plan, tile_side
 
 DEFAULT_METHOD = "merge"
 
@@ -57,7 +58,8 @@ def segment(
     with using_workers(workers):
         if is_lazy(image):
             scene = ArrayScene(image, mask)
-            return LazyResult(scene, Plan.of_method(scene, scene.tile_side(tile), method, checked, seed, one_by_one))
+            plan = Plan.of_method(scene.loaded_if_small(), tile_side(tile, scene), method, checked, seed, one_by_one)
+            return LazyResult(scene, plan)
         source = as_image(image, mask)
         picture = Picture.of(source)
         labels = METHODS[method].run(picture, checked, seed)

@@ -70,10 +70,17 @@ class ClassifyTask(Task):
         _add_samples(outputs, sheet, places, confidence, result.unusual)
 
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
-        scene, store, classifier, legend = tiling.scene, tiling.store, self.model.classifier, self.model.legend
+        store, classifier, legend = tiling.store, self.model.classifier, self.model.legend
+        scene = replace(tiling.scene, grey=classifier.values.needs_greying(tiling.scene))
+        tiling = replace(tiling, scene=scene)
         scale, rendering = classifier.values.scale_for(Profile.of(scene)), Rendering.of(sample_image(scene, 16))
         plan = Plan(
-            ByModel(classifier, scale), scene.shape, tiling.side, self.pixels_to_keep(scene), "shared", rendering
+            ByModel(classifier, scale, np.uint8),
+            scene.shape,
+            tiling.side,
+            self.pixels_to_keep(scene),
+            "shared",
+            rendering,
         )
         tiling.run(plan, legend, outputs, self.settings, self.exports)
         levels = tiling.pyramid(partial(store.read, "confidence"), 255, smooth=True)

@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,12 @@ from somseg.batch.reading import Reading
 from somseg.batch.records import Records
 from somseg.batch.sources import Source
 from somseg.batch.tasks import Task
-from somseg.core.atomic import remove
+from somseg.core.atomic import remove, set_aside
 from somseg.core.errors import SomsegError
 from somseg.core.parallel import using_workers
 from somseg.files.scenes import release
 from somseg.tiled.engine import ClusterError, Engine
-from somseg.tiled.plan import default_side
+from somseg.tiled.plan import tile_side
 from somseg.tiled.store import LAYOUT
 
 # Everything that each kind of task may have written for an image: folders, with their suffixes.
@@ -59,10 +60,10 @@ class Worker:
 
         def run(outputs: Outputs) -> None:
             scene = self.reading.scene(source)
-            chosen = side or default_side(scene.pixel_bytes)
+            chosen = tile_side(side, scene)
             folder = tiles / f"{key[:32]}-{chosen}-{LAYOUT}"
             for stale in set(tiles.glob("*")) - {folder}:
-                remove(stale)
+                remove(set_aside(stale))
             self.task.run_tiled(Tiling(scene, chosen, engine, folder), outputs)
 
         try:
@@ -70,7 +71,10 @@ class Worker:
         finally:
             release()
         if not problem:
-            remove(tiles)
+            done = set_aside(tiles)
+            with ThreadPoolExecutor(self.threads) as pool:
+                list(pool.map(remove, list(done.glob("*/*"))))
+            remove(done)
         return problem
 
     def _recorded(self, job: Job, run: Callable[[Outputs], None]) -> str | None:

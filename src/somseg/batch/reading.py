@@ -1,15 +1,14 @@
 """How a command reads each of its images."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from somseg.batch.sources import Source
 from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
 from somseg.core.image import Image
 from somseg.core.scene import Scene
-from somseg.files.reading import IMAGE_SUFFIXES, MAX_BYTES, MAX_PIXELS, read_image, sidecars
-from somseg.files.scenes import HUGE_BYTES, HUGE_PIXELS, FileScene, stored_size
+from somseg.files.reading import IMAGE_SUFFIXES, read_image, sidecars
+from somseg.files.scenes import FileScene, is_huge
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,7 @@ class Reading:
         return FileScene.open(source.path, self.bands, self.plane, self.pixel_size, self.mask_for(source))
 
     def is_huge(self, source: Source) -> bool:
-        """Whether it is better read in windows. Without Dask, whatever fits in memory is read whole."""
-        pixels, size = stored_size(source.path, self.plane)
-        if find_spec("dask") is None:
-            return pixels > MAX_PIXELS or size > MAX_BYTES
-        return pixels > HUGE_PIXELS or size > HUGE_BYTES or source.path.suffix.lower() == ".zarr"
+        return is_huge(source.path, self.plane)
 
     def image_or_scene(self, source: Source) -> Scene:
         return self.scene(source) if self.is_huge(source) else self.read(source)

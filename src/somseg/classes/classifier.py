@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from somseg.classes.levels import reach
 from somseg.classes.maps import Maps, Planes, map_samples
@@ -32,16 +33,18 @@ class Classifier:
     def grid(self) -> int:
         return max(2 ** len(self.scorer.of_levels), 4)
 
-    def classify(self, image: Image, scale: ValueScale, box: Box) -> tuple[np.ndarray, np.ndarray]:
-        """The int32 classes and float32 confidence of the pixels in a box."""
+    def classify(
+        self, image: Image, scale: ValueScale, box: Box, dtype: DTypeLike = np.float32
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The classes of the pixels in a box, and their confidence: as float32, or as uint8 out of 255."""
         shape = box_shape(box)
-        classes, confidence = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        classes, confidence = np.zeros(shape, self.scorer.dtype), np.zeros(shape, dtype)
 
         def classify_part(part: Box) -> None:
             tile = Tile.around(moved(part, box[0].start, box[1].start), image.shape, self.radius, self.grid)
             window = image.window(*tile.outer)
             if window.mask is None or window.mask[tile.inner].any():
-                self.scorer.classify(Planes.of(window, scale), self.maps, tile.inner, classes[part], confidence[part])
+                self.scorer.classify(Planes.of(window, scale), self.maps, tile.inner, part, classes, confidence)
 
         spread(classify_part, self._parts(shape), classes.size)
         return classes, confidence

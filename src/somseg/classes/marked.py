@@ -42,9 +42,9 @@ class Marked:
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         (planes, levels), shape = self._whole, self.image.shape
-        classes, confidence = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        classes, confidence = np.empty(shape, scorer.dtype), np.empty(shape, np.float32)
         strips = grid_of(shape, -(-shape[0] // 512), 1)
-        spread(lambda box: scorer.classify(planes, levels, box, classes[box], confidence[box]), strips, classes.size)
+        spread(lambda box: scorer.classify(planes, levels, box, box, classes, confidence), strips, classes.size)
         return classes, confidence
 
     @cached_property

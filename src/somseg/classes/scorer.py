@@ -14,7 +14,7 @@ from somseg.classes.levels import Layout, level_shapes
 from somseg.classes.maps import Maps, Planes
 from somseg.core.jit import helper, kernel
 from somseg.core.lanes import LANES, aligned, load, maximum, minimum, padded, shuffle, splat, store, where_less
-from somseg.core.tiles import Box
+from somseg.core.tiles import Box, box_shape
 
 MAX_CLASSES = 64
 # For sixteen pixels, from a row of cells that starts with the one before the first pixel's.
@@ -36,15 +36,27 @@ class Scorer:
     def layout(self) -> Layout:
         return Layout(len(self.of_pixel), self.textured)
 
+    @property
+    def dtype(self) -> np.dtype:
+        """Of its class images."""
+        return np.dtype(np.uint8 if self.numbers.max() < 256 else np.int32)
+
     def renumbered(self, new_numbers: dict[int, int]) -> "Scorer":
         return replace(self, numbers=np.array([new_numbers.get(n, n) for n in self.numbers.tolist()], np.int32))
 
     def classify(
-        self, planes: Planes, features: Maps | Sequence[np.ndarray], box: Box, classes: np.ndarray, sure: np.ndarray
+        self,
+        planes: Planes,
+        features: Maps | Sequence[np.ndarray],
+        box: Box,
+        to: Box,
+        classes: np.ndarray,
+        sure: np.ndarray,
     ) -> None:
-        """Write the class and the confidence of each pixel in a box; 0 where masked.
+        """Write the class and the confidence of each pixel in `box` at `to`; 0 where masked.
 
         `features` is the maps to work the levels out with, or the levels themselves if they were kept.
+        Confidence in bytes is out of 255.
         """
         order = np.argsort(self.numbers, kind="stable")
         weights = aligned((len(self.of_levels), len(order), self.layout.size))
@@ -59,13 +71,14 @@ class Scorer:
             _add_doubled(scores.pop(), boxes[level - 1] - 2 * boxes[level], row, scores[-1])
         of_pixel = np.ascontiguousarray(self.of_pixel[:, order].T * planes.units, np.float32)
         own = of_pixel, self.bias[order].astype(np.float32), self.numbers[order].astype(np.int32)
-        width = padded(classes.shape[1] + 1) + LANES
+        width = padded(box_shape(box)[1] + 1) + LANES
         rows, lines = np.zeros((len(order), width // 2 + LANES), np.float32), aligned((planes.count + 2, width))
         lines[:] = 0
-        _decide(scores[0], boxes[0], planes.codes, box[0].start, box[1].start, *own, rows, lines, classes, sure)
+        place = np.array([to[0].start, to[1].start, *box_shape(to)])
+        _decide(scores[0], boxes[0], planes.codes, box[0].start, box[1].start, *own, rows, lines, place, classes, sure)
         if planes.mask is not None:
-            classes *= planes.mask[box]
-            sure *= planes.mask[box]
+            classes[to] *= planes.mask[box]
+            sure[to] *= planes.mask[box]
 
 
 def _cells_needed(box: Box, shapes: list[tuple[int, int]]) -> np.ndarray:
@@ -112,13 +125,17 @@ def _decide(
     numbers: np.ndarray,
     rows: np.ndarray,
     lines: np.ndarray,
+    place: np.ndarray,
     classes: np.ndarray,
     sure: np.ndarray,
 ) -> None:
-    """`rows` is scratch space for a row of each column's cells, and `lines` for the planes and the two results."""
-    width, across, planes = classes.shape[1], cells.shape[2], len(codes)
+    """`rows` is scratch space for a row of each column's cells, and `lines` for the planes and the two results.
+
+    `place` is the top, left, height and width of what is written.
+    """
+    width, across, planes = place[3], cells.shape[2], len(codes)
     start, odd = (left >> 1) - box[2], left & 1  # Lanes start on an even pixel.
-    for line in range(len(classes)):
+    for line in range(place[2]):
         y = top + line
         near = (y >> 1) - box[0]
         other = min(max(near + 2 * (y & 1) - 1, 0), cells.shape[1] - 1)  # The second nearest row of cells.
@@ -146,10 +163,15 @@ def _decide(
             store(lines, (planes, x), winner)
             store(lines, (planes + 1, x), _gap_between_chances(best - second))
         winners, gaps = lines[planes][odd:], lines[planes + 1][odd:]
+        of_line, sure_of_line = classes[place[0] + line][place[1] :], sure[place[0] + line][place[1] :]
         for x in range(width):
-            classes[line, x] = np.int32(winners[x])
-        for x in range(width):
-            sure[line, x] = gaps[x]
+            of_line[x] = np.int32(winners[x])
+        if sure.itemsize == 1:
+            for x in range(width):
+                sure_of_line[x] = np.int32(np.rint(gaps[x] * np.float32(255)))
+        else:
+            for x in range(width):
+                sure_of_line[x] = gaps[x]
 
 
 @helper

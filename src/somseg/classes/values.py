@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.ground import ground_pixel_size
-from somseg.core.image import Image, Place
+from somseg.core.image import Image, Place, is_grey
 from somseg.core.scale import FULL_SCALES, ValueScale, nominal_white
 from somseg.core.scene import Scene, sample_windows, valid_values
 
@@ -82,6 +82,10 @@ class Values:
     @property
     def bands(self) -> int:
         return len(self.scale.low)
+
+    def needs_greying(self, scene: Scene) -> bool:
+        """Whether the model is grey, and a sample of the image is grey saved as colour."""
+        return self.bands == 1 and scene.bands == 3 and is_grey(valid_values(sample_windows(scene, 16, 64)))
 
     def scale_for(self, profile: Profile) -> ValueScale:
         """The model's scale, in the image's type and perhaps at its brightness."""

@@ -35,6 +35,11 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def set_aside(path: Path) -> Path:
+    """Give a folder a name that marks it as unfinished, since removing it may be cut short."""
+    return path.replace(path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"))
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)

@@ -60,6 +60,10 @@ class Image:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    @property
+    def bands(self) -> int:
+        return self.pixels.shape[2]
+
     @cached_property
     def valid(self) -> np.ndarray:
         """(H, W) bool: True where a pixel counts."""
@@ -69,6 +73,12 @@ class Image:
         """A view of some pixels. It has no place, since the image's would be wrong for it."""
         mask = None if self.mask is None else self.mask[rows, columns]
         return replace(self, pixels=self.pixels[rows, columns], mask=mask, place=None)
+
+    def greyed(self) -> "Image":
+        """The one band of a grey image that was saved as colour."""
+        if not is_grey(self.pixels if self.mask is None else self.pixels[self.mask]):
+            raise SomsegError(f"{self.name} has 3 bands, with colour in places, but the model was fitted on 1.")
+        return replace(self, pixels=self.pixels[:, :, :1].copy(), band_names=None)
 
     def padded(self, top: int, left: int) -> "Image":
         """With its first row and column repeated."""
@@ -90,6 +100,11 @@ class Image:
         if self.mask is not None:
             counts &= self.mask
         return self if counts.all() else replace(self, mask=counts)
+
+
+def is_grey(values: np.ndarray) -> bool:
+    """Whether the last axis holds three equal bands."""
+    return values.shape[-1] == 3 and all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
 
 
 def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:

@@ -18,6 +18,9 @@ class Scene(Protocol):
     def shape(self) -> tuple[int, int]: ...
 
     @property
+    def bands(self) -> int: ...
+
+    @property
     def name(self) -> str: ...
 
     @property
@@ -26,12 +29,19 @@ class Scene(Protocol):
     def window(self, rows: slice, columns: slice) -> Image: ...
 
 
+def windows_of(scene: Scene, boxes: list[Box]) -> Iterator[Image]:
+    """A scene that has `windows` reads many together faster than one by one."""
+    for first in range(0, len(boxes), 256):
+        some = boxes[first : first + 256]
+        yield from scene.windows(some) if hasattr(scene, "windows") else (scene.window(*box) for box in some)
+
+
 def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
     """About `count` evenly spread windows that hold valid pixels; all of a scene that is no larger."""
     density = 1
     while True:
         boxes = list(_grid(scene.shape, side, count * density))
-        windows = [part for box in boxes if (part := scene.window(*box)).mask is None or part.mask.any()]
+        windows = [part for part in windows_of(scene, boxes) if part.mask is None or part.mask.any()]
         if 4 * len(windows) >= count or count * density * side**2 >= scene.shape[0] * scene.shape[1]:
             break
         density *= 4  # Most of it is masked, so look more closely.

@@ -16,7 +16,7 @@ from somseg.core.tiles import Box
 from somseg.files.label_writing import geotiff_bytes, tiff_options
 
 BLOCK = 512
-_BLOCKS_A_TASK = 16
+_BLOCKS_A_TASK = 64
 _GEO_TAGS = 33550, 33922, 34264, 34735, 34736, 34737, 42113
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]

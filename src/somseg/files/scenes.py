@@ -4,13 +4,14 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image, Place
 from somseg.files.readers.places import declared_nodata, read_place, sidecars
-from somseg.files.reading import blaming, finished, read_image, reader_of
+from somseg.files.reading import MAX_BYTES, MAX_PIXELS, blaming, finished, read_image, reader_of
 
 HUGE_PIXELS, HUGE_BYTES = 64_000_000, 400_000_000  # Above either, windows are better than reading it whole.
 _opening = threading.Lock()
@@ -25,9 +26,10 @@ class FileScene:
     pixel_bytes: int
     place: Place | None
     nodata: float | None
-    bands: tuple[int | str, ...] | None = None
+    chosen: tuple[int | str, ...] | None = None  # Bands.
     pixel_size: float | None = None
     mask: "FileScene | None" = None
+    grey: bool = False  # Whether to take one band of three that are equal.
 
     @classmethod
     def open(
@@ -60,32 +62,46 @@ class FileScene:
     def name(self) -> str:
         return str(self.path)
 
+    @property
+    def bands(self) -> int:
+        return self.window(slice(0, 1), slice(0, 1)).bands
+
+    @property
+    def rows_kept(self) -> int | None:
+        """How many whole rows stay decoded, if a window cannot be decoded on its own."""
+        source = _source(self.path, self.plane, self.stamp, self.chosen)
+        return None if isinstance(source, Image) else source.rows_kept
+
     def window(self, rows: slice, columns: slice) -> Image:
         with blaming(self.name):
-            source = _source(self.path, self.plane, self.stamp, self.bands)
+            source = _source(self.path, self.plane, self.stamp, self.chosen)
             if isinstance(source, Image):
                 image = source.window(rows, columns)
             else:
                 stored = source.read(rows, columns)
                 if self.nodata is not None:
                     stored = replace(stored, meaning=replace(stored.meaning, nodata=self.nodata))
-                image = finished(stored, self.name, self.bands, bands_last=True)
+                image = finished(stored, self.name, self.chosen, bands_last=True)
         if self.pixel_size:
             image = replace(image, pixel_size=(self.pixel_size, self.pixel_size))
         if self.mask:
             cover = self.mask.window(rows, columns)
             image = image.masked(cover.pixels.any(axis=2) & cover.valid)
-        return image
+        return image.greyed() if self.grey else image
 
 
-def stored_size(path: Path, plane: int | None) -> tuple[int, int]:
-    """Pixels and bytes of a file that has windows, from its header; zeros for any other, or one that is damaged."""
+def is_huge(path: Path, plane: int | None = None) -> bool:
+    """Whether a file is better read in windows. Without Dask, whatever fits in memory is read whole."""
     try:
         windows = _windows(path, plane)
     except Exception:  # Reading it will say what is wrong.
-        return 0, 0
-    pixels = windows.shape[0] * windows.shape[1] if windows else 0
-    return pixels, pixels and pixels * windows.pixel_bytes
+        return False
+    if not windows:
+        return False
+    pixels = windows.shape[0] * windows.shape[1]
+    if find_spec("dask") is None:
+        return pixels > MAX_PIXELS or pixels * windows.pixel_bytes > MAX_BYTES
+    return pixels > HUGE_PIXELS or pixels * windows.pixel_bytes > HUGE_BYTES or reader_of(path) == "ome_zarr"
 
 
 def release() -> None:

@@ -39,6 +39,7 @@ class Labeller(Protocol):
 class ByModel:
     classifier: Classifier
     scale: ValueScale
+    confidence: type = np.float32
 
     @property
     def halo(self) -> int:
@@ -49,7 +50,7 @@ class ByModel:
         return self.classifier.grid
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        return self.classifier.classify(image, self.scale, tile.inner)
+        return self.classifier.classify(image, self.scale, tile.inner, self.confidence)
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ class Summary:
 
 
 def pieces_of(classes: np.ndarray, box: Box, width: int, min_area: float) -> tuple[Runs, Summary]:
-    """The regions of a tile's int32 classes. `width` is the whole image's."""
+    """The regions of a tile's uint8 or int32 classes. `width` is the whole image's."""
     runs = Runs.of(np.ascontiguousarray(classes))
     regions, kinds, areas = runs.connected()
     runs = Runs(runs.shape, runs.offsets, runs.ends, regions)

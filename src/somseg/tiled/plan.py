@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.errors import check_whole
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
-from somseg.core.scene import Scene
-from somseg.core.tiles import Tile, tiles_of
+from somseg.core.scene import Scene, windows_of
+from somseg.core.tiles import Tile, box_shape, tiles_of
+from somseg.files.scenes import FileScene
 from somseg.methods.small_regions import SmallRegions
+from somseg.tiled.arrays import ArrayScene
 from somseg.tiled.labellers import ByOverview, Labeller, labeller_for, sample_image
 
-TILE_SIDE = 3072
+_WIDEST_HALOS = 400  # Of a model, above and below.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,21 +53,28 @@ class Plan:
 
 
 def labelled(labeller: Labeller, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray | None]:
-    """int32 classes of a tile's core, and their confidence, from its outer box."""
+    """The uint8 or int32 classes of a tile's core, and their confidence, from its outer box."""
     if image.mask is not None and not image.mask[tile.inner].any():
-        return np.zeros(image.mask[tile.inner].shape, np.int32), None
+        return np.zeros(box_shape(tile.core), np.uint8), None
     classes, confidence = labeller(image, tile)
-    return np.ascontiguousarray(classes, np.int32), confidence
+    return np.ascontiguousarray(classes, np.uint8 if classes.dtype == np.uint8 else np.int32), confidence
 
 
-def default_side(pixel_bytes: int) -> int:
-    """Smaller for many bands, so that a tile takes about the same memory."""
-    return TILE_SIDE if pixel_bytes <= 8 else 1024 if pixel_bytes <= 64 else 512
+def tile_side(wanted: int | None, scene: FileScene | ArrayScene) -> int:
+    """By default, large enough that halos cost little, and small enough to keep threads busy and memory low."""
+    if wanted is not None:
+        check_whole("tile", wanted, 1)
+        return wanted
+    side = 3072 if scene.shape[0] * scene.shape[1] >= 16 * 3072**2 else 2048
+    side = side if scene.pixel_bytes <= 8 else 1024 if scene.pixel_bytes <= 64 else 512
+    # Where whole rows are decoded at once, a row of tiles and its halos must fit in those that are kept.
+    return side if scene.rows_kept is None else min(side, (scene.rows_kept - _WIDEST_HALOS) // 256 * 256)
 
 
 def _valid_area(scene: Scene) -> float:
     """Estimated from a grid of windows."""
     height, width = scene.shape
     places = (np.linspace(0, side - 1, 12).astype(int).tolist() for side in (height, width))
-    hits = [scene.window(slice(y, y + 1), slice(x, x + 1)).valid.any() for y, x in product(*places)]
+    boxes = [(slice(y, y + 1), slice(x, x + 1)) for y, x in product(*places)]
+    hits = [window.valid.any() for window in windows_of(scene, boxes)]
     return max(float(np.mean(hits)), 0.01) * height * width

@@ -42,13 +42,11 @@ class TileStore:
     def label(
         self, scene: Scene, labeller: Labeller, rendering: Rendering | None, min_area: float, job: tuple[int, Tile]
     ) -> None:
-        """Label, measure and keep one tile."""
+        """Label, measure and keep one tile. Any confidence comes in bytes."""
         index, tile = job
         image = scene.window(*tile.outer)
-        classes, confidence = labelled(labeller, image, tile)
-        levels = None if confidence is None else cv2.convertScaleAbs(confidence, alpha=255)
+        classes, levels = labelled(labeller, image, tile)
         runs, summary = pieces_of(classes, tile.core, self.shape[1], min_area)
-        del classes, confidence
         arrays = {field.name: getattr(summary, field.name) for field in fields(summary)}
         if count := len(summary.classes) - 1:
             arrays |= _measured(runs, count, image, scene, tile)

@@ -21,7 +21,7 @@ _MICROMETRES = {
 
 
 class ZarrWindows:
-    has_windows = True
+    has_windows, rows_kept = True, None
 
     def __init__(self, path: Path, plane: int | None) -> None:
         require("zarr", "dask", f"{path} is a Zarr store")

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from somseg.files.readers.limits import Unreadable, check_size
+from somseg.files.readers.limits import MAX_BYTES, Unreadable, check_size
 from somseg.files.readers.stored import Stored
 from somseg.files.readers.tiff import stored_window
 from somseg.files.readers.tiff_description import describe
 
 # A strip is as wide as the image, so the windows beside each other must share it once it is decoded.
-_KEPT_BYTES = 400 << 20
+_KEPT_BYTES, _LEAST_ROWS = 200 << 20, 1024
 
 
 class TiffWindows:
@@ -27,6 +27,13 @@ class TiffWindows:
         self.pixel_bytes = about.plane.shape[2] * about.dtype.itemsize
         plain = key.imagedepth == 1 and not series.is_truncated and (key.imagelength, key.imagewidth) == self.shape
         self.has_windows = plain and about.orientation == 1
+        self.rows_kept: int | None = None
+        self._room = _KEPT_BYTES
+        if not key.is_tiled and not _is_raw(key):
+            # A window's first and last strips reach beyond it.
+            row, spare = self.shape[1] * self.pixel_bytes, 2 * min(key.rowsperstrip, self.shape[0])
+            self.rows_kept = max(_KEPT_BYTES // row - spare, _LEAST_ROWS)
+            self._room = min((self.rows_kept + spare) * row, MAX_BYTES)
         numbers = range(len(series)) if about.plane.pages is None else [page for page, _ in about.plane.pages]
         self._pages = [series[number] for number in numbers] if self.has_windows else []
         self._kept: OrderedDict[tuple[int, int], np.ndarray] = OrderedDict()
@@ -50,7 +57,6 @@ class TiffWindows:
         size = (key.tilelength, key.tilewidth) if key.is_tiled else (min(key.rowsperstrip, height), width)
         down, across = -(-height // size[0]), -(-width // size[1])
         out = np.full((rows.stop - rows.start, columns.stop - columns.start, planes, samples), key.nodata, key.dtype)
-        raw = key.compression == 1 and not key.is_tiled and key.bitspersample == 8 * key.dtype.itemsize
         spans = (
             range(part.start // step, -(-part.stop // step)) for part, step in zip((rows, columns), size, strict=True)
         )
@@ -61,7 +67,7 @@ class TiffWindows:
             if not page.databytecounts[index]:
                 continue  # Sparse files leave out what is all nodata.
             to = out[y0 - rows.start : y1 - rows.start, x0 - columns.start : x1 - columns.start, plane]
-            if raw:  # One strip may be the whole image.
+            if _is_raw(key):  # One strip may be the whole image.
                 stored, pixel = key.dtype.newbyteorder(page.parent.byteorder), samples * key.dtype.itemsize
                 for number, row in enumerate(to, y0 - top):
                     data = self._bytes(page, page.dataoffsets[index] + (number * width + x0) * pixel, len(row) * pixel)
@@ -78,7 +84,7 @@ class TiffWindows:
             if (strip := self._kept.get(name)) is None:
                 strip = self._decoded(page, index)
                 with self._lock:
-                    while self._kept and self._kept_bytes + strip.nbytes > _KEPT_BYTES:
+                    while self._kept and self._kept_bytes + strip.nbytes > self._room:
                         self._kept_bytes -= self._kept.popitem(last=False)[1].nbytes
                     self._kept[name] = strip
                     self._kept_bytes += strip.nbytes
@@ -97,3 +103,8 @@ class TiffWindows:
         if len(data) < count:
             raise Unreadable("the file is cut short")
         return data
+
+
+def _is_raw(key: Any) -> bool:
+    """Strips whose rows can be read in part."""
+    return key.compression == 1 and not key.is_tiled and key.bitspersample == 8 * key.dtype.itemsize

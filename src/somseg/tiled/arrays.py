@@ -1,0 +1,87 @@
+"""A Dask or Zarr array as a `Scene`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from somseg.core.errors import SomsegError
+from somseg.core.extras import require
+from somseg.core.image import MAX_BANDS, Image
+from somseg.core.tiles import Box, whole_box
+
+_SMALL_BYTES = 200 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayScene:
+    array: Any
+    mask: Any = None
+    grey: bool = False  # Whether to take one band of three that are equal.
+    name: str = "The image"
+    place: None = None
+    rows_kept: None = None
+
+    def __post_init__(self) -> None:
+        require("dask", "dask", "Lazy arrays are worked on tile by tile")
+        # A small array of the same form gets the checks that any other would.
+        sides, rest = self.array.shape[:2], self.array.shape[2:]
+        Image.from_array(
+            np.zeros([*(min(n, 32) for n in sides), *(min(n, MAX_BANDS + 1) for n in rest)], self.array.dtype)
+        )
+        if self.mask is not None and np.shape(self.mask) != self.shape:
+            raise SomsegError(f"The image has shape {self.shape}, but the mask has shape {np.shape(self.mask)}.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.array.shape[0], self.array.shape[1]
+
+    @property
+    def bands(self) -> int:
+        return self.blank().bands
+
+    @property
+    def pixel_bytes(self) -> int:
+        return self.blank().pixels.nbytes
+
+    @property
+    def as_image(self) -> Callable[[Any, Any], Image]:
+        """From a window's pixels and mask. It holds no array, so a task may carry it."""
+        return partial(_image, grey=self.grey)
+
+    def blank(self) -> Image:
+        """One pixel of the right kind, made without reading any."""
+        return self.as_image(np.zeros((1, 1, *self.array.shape[2:]), self.array.dtype), None)
+
+    def loaded_if_small(self) -> "Image | ArrayScene":
+        """Sampling touches every chunk of an array that fits in memory, and reading it once is quicker."""
+        small = self.shape[0] * self.shape[1] * max(self.pixel_bytes, 3) <= _SMALL_BYTES
+        return self.window(*whole_box(self.shape)) if small else self
+
+    def window(self, rows: slice, columns: slice) -> Image:
+        return self.windows([(rows, columns)])[0]
+
+    def windows(self, boxes: list[Box]) -> list[Image]:
+        """Together, so that each chunk is read once."""
+        import dask
+
+        parts = [(self.array[box], None if self.mask is None else self.mask[box]) for box in boxes]
+        return [self.as_image(*part) for part in dask.compute(*parts)]
+
+    def lazy_windows(self, boxes: list[Box]) -> Iterator[tuple[Any, Any]]:
+        """Pixels and mask of each box, as parts of a graph."""
+        array, mask = _lazy(self.array), None if self.mask is None else _lazy(self.mask)
+        return ((array[box], None if mask is None else mask[box]) for box in boxes)
+
+
+def _lazy(array: Any) -> Any:
+    import dask.array as da
+
+    return array if isinstance(array, da.Array) else da.from_array(array, chunks="auto", name=False)
+
+
+def _image(pixels: Any, mask: Any, grey: bool) -> Image:
+    image = Image.from_array(np.asanyarray(pixels), bands_last=True).masked(mask)
+    return image.greyed() if grey else image
