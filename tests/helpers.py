@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from skimage.measure import label
 
 from somseg.features.colour import colour_planes
+from somseg.regions.connect import Runs
 
 METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans", "jseg"]
 
@@ -68,3 +69,8 @@ def somseg_command(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def connected_regions(labels):
+    runs = Runs.of(labels)
+    return runs.paint(runs.connected()[0])

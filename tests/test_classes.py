@@ -1,6 +1,7 @@
 """Shared classes from Python."""
 
 import io
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from somseg.classes import sample
 from somseg.classes.cascade import whole_levels
 from somseg.classes.levels import SIGMAS
 from somseg.classes.maps import Planes
+from somseg.classes.marked import Marked
 from somseg.classes.points import Points
 from somseg.classes.taught import _logistic_regression
 
@@ -290,3 +292,18 @@ def test_damaged_and_newer_files_are_named(tmp_path):
 def test_bad_input_names_its_cause(images, arguments, cause):
     with pytest.raises(somseg.SomsegError, match=cause):
         somseg.fit(images, **arguments)
+
+
+def test_teaching_again_looks_only_under_new_strokes(photo, monkeypatch):
+    monkeypatch.setattr(sys.modules["somseg.api.fit"], "_CACHED_PIXELS", 0)
+    image, seen, features = cv2.resize(photo, (2400, 400)), [], Marked._features
+    marks, lesson = np.zeros(image.shape[:2], int), somseg.Lesson([image])
+    marks[20:30, 50:250], marks[300:310, 100:300] = 1, 2
+    lesson.teach([marks])
+    monkeypatch.setattr(Marked, "_features", lambda own, part: seen.append(part.shape) or features(own, part))
+    marks[50:60, 2200:2300] = 1
+    again = lesson.teach([marks])
+    assert len(seen) == 1 and seen[0][1] < 500
+    assert np.array_equal(
+        again.classifier.scorer.of_levels, somseg.fit(image, scribbles=marks).classifier.scorer.of_levels
+    )

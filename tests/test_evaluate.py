@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from helpers import label_images, load, rngs, save, somseg_command, two_halves
 from hypothesis import given
+from hypothesis import strategies as st
 from scipy.io import savemat
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
@@ -10,7 +11,8 @@ from scipy.spatial.distance import cdist
 from skimage.morphology import thin
 
 import somseg
-from somseg.metrics.boundaries import best_f, boundary_counts, thinned
+from somseg.metrics.boundaries import best_f, boundary_counts
+from somseg.regions.thinning import thinned
 
 HALVES = 1 + (two_halves()[..., 0] < 100).astype(np.uint8)
 
@@ -20,11 +22,11 @@ def test_thinning_matches_scikit_image(labels):
     assert np.array_equal(thinned(labels > 0), thin(labels > 0))
 
 
-@given(rngs)
-def test_matching_pairs_as_many_as_scipy(rng):
-    found, human = np.zeros((2, 30, 400), bool)
+@given(rngs, st.sampled_from([400, 1500]))
+def test_matching_pairs_as_many_as_scipy(rng, width):
+    found, human = np.zeros((2, 30, width), bool)
     found[:, :30], human[:, :30] = rng.random((2, 30, 30)) < rng.uniform(0.02, 0.2, (2, 1, 1))
-    near = cdist(np.argwhere(found), np.argwhere(human)) <= 0.0075 * np.hypot(30, 400)
+    near = cdist(np.argwhere(found), np.argwhere(human)) <= 0.0075 * np.hypot(30, width)
     most = (maximum_bipartite_matching(csr_array(near)) >= 0).sum()
     assert boundary_counts(found, [human]).tolist() == [most, found.sum(), most, human.sum()]
 

@@ -2,12 +2,12 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
-from helpers import label_images
+from helpers import connected_regions, label_images
 from hypothesis import given
 from hypothesis import strategies as st
 
 from somseg.regions import outlines as module
-from somseg.regions.connect import Runs, connected_regions
+from somseg.regions.connect import Runs
 from somseg.regions.outlines import outlines
 
 

@@ -1,11 +1,10 @@
 import numpy as np
-from helpers import label_images, rngs
+from helpers import connected_regions, label_images, rngs
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import label, regionprops
 
 from somseg.regions.absorb import regions_and_classes
-from somseg.regions.connect import connected_regions
 from somseg.regions.measure import measure
 
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-import numpy as np
-
 from somseg.api.images import as_image, as_scene, is_one_image
 from somseg.api.model import Model
 from somseg.classes.classifier import Classifier
@@ -20,6 +18,7 @@ from somseg.classes.unaided import find_classes
 from somseg.core.errors import OptionError, SomsegError, check_flag, check_number, check_whole
 from somseg.core.image import Image
 from somseg.core.parallel import using_workers
+from somseg.core.scene import Scene
 
 _CACHED_PIXELS = 6_000_000  # Kept features take about 130 bytes a pixel.
 _MISSING = object()
@@ -53,14 +52,16 @@ def fit(
     Where `n_classes`, `scale` or `texture` is not given it is chosen, and `Model.settings` says how.
     """
     check_fit_options(n_classes, scale, texture, even_brightness, seed, taught=scribbles is not None)
-    sample, marked = Sample(), []
-    with using_workers(workers):
+    marked = []
+
+    def scenes() -> Iterator[Scene]:
         for source, marks in _paired(images, scribbles):
-            image = as_scene(source)
-            sample.add(image)
+            yield (image := as_scene(source))
             if marks is not None and len((strokes := Strokes.of(marks, image)).marks):
                 marked.append((source, strokes))  # A path is read again later, rather than held.
-        survey = Survey.of(sample.patches(), even_brightness, seed)
+
+    with using_workers(workers):
+        survey = _surveyed(scenes(), even_brightness, seed)
         if scribbles is None:
             return unaided_model(survey, n_classes, scale, texture, seed)
         examples = ((Marked(as_scene(source), survey), strokes) for source, strokes in marked)
@@ -79,13 +80,11 @@ class Lesson:
         self, images: Any, *, even_brightness: bool = False, seed: int = 0, workers: int | None = None
     ) -> None:
         check_fit_options(None, None, None, even_brightness, seed, taught=True)
-        sample, self._workers, room = Sample(), workers, _CACHED_PIXELS
+        self._workers, room = workers, _CACHED_PIXELS
         with using_workers(workers):
             self._sources = [source for source, _ in _paired(images, None)]
             loaded = list(map(as_scene, self._sources))
-            for image in loaded:
-                sample.add(image)
-            survey = Survey.of(sample.patches(), even_brightness, seed)
+            survey = _surveyed(loaded, even_brightness, seed)
         self._teacher, self._images = Teacher(survey), []
         for image in loaded:
             keep = isinstance(image, Image) and image.shape[0] * image.shape[1] <= room
@@ -94,8 +93,6 @@ class Lesson:
 
     def teach(self, scribbles: Any, *, accuracy: bool = True) -> Model:
         """The same model as `fit` gives. Leaving out `accuracy` makes it quicker."""
-        if isinstance(scribbles, np.ndarray) and scribbles.ndim == 2:
-            scribbles = [scribbles]
         pairs = [(each, marks) for each, marks in _paired(self._images, scribbles) if marks is not None]
         with using_workers(self._workers):
             return taught_model(
@@ -145,6 +142,13 @@ def taught_model(teacher: Teacher, examples: Iterable[tuple[Marked, Strokes]], a
     return _model(teacher.survey, scorer, {"taught": True, "n_classes": len(scorer.numbers)}, accuracies)
 
 
+def _surveyed(scenes: Iterable[Scene], even_brightness: bool, seed: int) -> Survey:
+    sample = Sample()
+    for scene in scenes:
+        sample.add(scene)
+    return Survey.of(sample.patches(), even_brightness, seed)
+
+
 def _model(survey: Survey, scorer: Scorer, settings: dict[str, Any], accuracy: Any = None) -> Model:
     settings["even_brightness"] = survey.values.brightness is not None
     return Model.of(Classifier(survey.values, survey.maps, scorer), settings, accuracy)
@@ -153,8 +157,8 @@ def _model(survey: Survey, scorer: Scorer, settings: dict[str, Any], accuracy: A
 def _paired(images: Any, scribbles: Any) -> Iterator[tuple[Any, Any]]:
     if is_one_image(images):
         images = [images]
-        if getattr(scribbles, "ndim", None) == 2:
-            scribbles = [scribbles]
+    if getattr(scribbles, "ndim", None) == 2:
+        scribbles = [scribbles]
     if not isinstance(images, Iterable):
         raise SomsegError(f"Give an image or a list of images, not {type(images).__name__}.")
     if scribbles is None:

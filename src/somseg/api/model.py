@@ -33,7 +33,7 @@ from somseg.tiled.plan import Plan, tile_side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(ModelContents):
     """Classes that mean the same in every image. Methods that edit it return a new model.
 
     Attributes
@@ -43,12 +43,6 @@ class Model:
     settings : how it was fitted, with the scale, texture weight and number of classes that were chosen
     accuracy : if taught, for each class the share of its strokes that was right when left out
     """
-
-    classifier: Classifier
-    names: Mapping[int, str]
-    colours: Mapping[int, str]
-    settings: Mapping[str, Any]
-    accuracy: Mapping[int, float | None] | None = None
 
     @classmethod
     def of(cls, classifier: Classifier, settings: Mapping[str, Any], accuracy: Any = None) -> "Model":
@@ -77,10 +71,6 @@ class Model:
         for number, code in self.colours.items():
             colours[number] = list(bytes.fromhex(code[1:]))
         return Legend(colours, self.names)
-
-    @property
-    def contents(self) -> ModelContents:
-        return ModelContents(self.classifier, self.names, self.colours, self.settings, self.accuracy)
 
     def classify(
         self,
@@ -175,7 +165,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one .npz file, whole or not at all. It holds no pixels of the images."""
-        write_model(Path(path), self.contents)
+        write_model(Path(path), self)
 
     def __repr__(self) -> str:
         return f"<Model of {self.n_classes} classes: {', '.join(self.names.values())}>"
@@ -183,7 +173,7 @@ class Model:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model that `Model.save` or `somseg fit` wrote."""
-    return Model(*read_model(Path(path)))
+    return Model(**vars(read_model(Path(path))))
 
 
 def _code(colour: Any) -> str:

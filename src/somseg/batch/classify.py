@@ -43,7 +43,7 @@ class ClassifyTask(Task):
     @cached_property
     def settings(self) -> dict[str, Any]:
         digest = hashlib.sha256()
-        for array in model_arrays(self.model.contents).values():
+        for array in model_arrays(self.model).values():
             digest.update(np.asarray(array).tobytes())
         areas = {"min_area": self.min_area, "min_real_area": self.min_real_area}
         return {"method": "classify", **self.model.settings, **areas, "model": digest.hexdigest()[:16]}

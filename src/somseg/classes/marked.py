@@ -1,6 +1,6 @@
 """An image that strokes are drawn on, and its features under them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from somseg.classes.levels import GRID, SIGMAS, reach
 from somseg.classes.maps import Planes
 from somseg.classes.points import Points, Survey
 from somseg.classes.scorer import Scorer
-from somseg.classes.strokes import Strokes
+from somseg.classes.strokes import Strokes, by_tile
 from somseg.classes.values import Profile
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
@@ -19,11 +19,12 @@ from somseg.core.scene import Scene
 from somseg.core.tiles import Tile, grid_of, whole_box
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Marked:
     image: Scene
     survey: Survey
     keep: bool = False  # Whether the features of the whole image are kept.
+    _known: dict[tuple[int, int], Points] = field(default_factory=dict)  # If not, those under the last strokes are.
 
     @cached_property
     def scale(self) -> ValueScale:
@@ -32,13 +33,16 @@ class Marked:
     def points(self, strokes: Strokes) -> Points:
         if self.keep:
             return Points.at(*self._whole, strokes.y, strokes.x)
-        parts, rows_of_parts = [], []
-        for chosen, (rows, columns) in strokes.by_tile():
-            rows, columns = Tile.around((rows, columns), self.image.shape, reach(len(SIGMAS), True), GRID).outer
+        places = list(zip(strokes.y.tolist(), strokes.x.tolist(), strict=True))
+        y, x = np.array([place for place in places if place not in self._known], np.intp).reshape(-1, 2).T
+        known = dict(self._known)
+        for chosen, box in by_tile(y, x):
+            rows, columns = Tile.around(box, self.image.shape, reach(len(SIGMAS), True), GRID).outer
             features = self._features(self.image.window(rows, columns))
-            parts.append(Points.at(*features, strokes.y[chosen] - rows.start, strokes.x[chosen] - columns.start))
-            rows_of_parts.append(chosen)
-        return Points.joined(parts).at_rows(np.argsort(np.concatenate(rows_of_parts)))
+            found = Points.at(*features, y[chosen] - rows.start, x[chosen] - columns.start)
+            known |= {(y.item(at), x.item(at)): found.at_rows(np.array([row])) for row, at in enumerate(chosen)}
+        self._known = {place: known[place] for place in places}
+        return Points.joined([known[place] for place in places])
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         (planes, levels), shape = self._whole, self.image.shape

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from somseg.core.errors import SomsegError
-from somseg.core.picture import sample_positions
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box
 
 FOLDS = 3
+_PLASTIC = 1.324717957244746  # It spreads points over a plane as the golden ratio does along a line.
 _TILE_SIDE = 1024
 MAX_CLASS_NUMBER = 65_535
 PIXELS_A_CLASS = 400  # From each image.
@@ -35,7 +35,7 @@ class Strokes:
     def at(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray, scene: Scene) -> "Strokes":
         """From every marked pixel. Those that the scene masks are left out."""
         valid = np.ones(len(marks), bool)
-        for near, (rows, columns) in _by_tile(y, x):
+        for near, (rows, columns) in by_tile(y, x):
             if (mask := scene.window(rows, columns).mask) is not None:
                 valid[near] = mask[y[near] - rows.start, x[near] - columns.start]
         y, x, marks = y[valid], x[valid], marks[valid]
@@ -44,17 +44,22 @@ class Strokes:
         chosen, strokes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for number in np.unique(marks):
             own = np.flatnonzero(marks == number)
-            some = sample_positions((1, len(own)), None, PIXELS_A_CLASS)
+            some = _spread_among(y[own], x[own])
             chosen.append(own[some])
             strokes.append(_stroke_numbers(y[own], x[own])[some])
         kept = np.concatenate(chosen)
         return cls(y[kept], x[kept], marks[kept].astype(np.int32), np.concatenate(strokes))
 
-    def by_tile(self) -> Iterator[tuple[np.ndarray, Box]]:
-        return _by_tile(self.y, self.x)
+
+def _spread_among(y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Some pixels, evenly spread. Each has a fixed rank, so a new stroke brings in none from the old ones."""
+    if len(y) <= PIXELS_A_CLASS:
+        return np.arange(len(y))
+    ranks = (x / _PLASTIC + y / _PLASTIC**2) % 1
+    return np.sort(np.argpartition(ranks, PIXELS_A_CLASS)[:PIXELS_A_CLASS])
 
 
-def _by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
+def by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
     """Groups of pixels that lie near each other, each with its box."""
     tiles = y // _TILE_SIDE << 24 | x // _TILE_SIDE
     order = np.argsort(tiles, kind="stable")

@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that --help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -40,6 +42,8 @@ def main() -> None:
     # somseg spreads its own work over the cores; more threads below it would only compete.
     for name in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
         os.environ.setdefault(name, "1")
+    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
+    atexit.register(gc.freeze)  # Nor is it worth collecting on the way out.
     try:
         app(prog_name="somseg")
     except SomsegError as error:

@@ -34,6 +34,10 @@ class KernelCache(FunctionCache):
         stamp = _stamp(source.parent, *sorted(path for path in imported if path.parent != source.parent))
         self._cache_file = _Files(Path(self.cache_path), f"{source.stem}.{function.__name__}", stamp)
 
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        """Numba would first import all that compiling needs, SciPy too. That takes longer than segmenting a photo."""
+        return self._load_overload(signature, target)
+
     def any_saved(self) -> bool:
         return self._cache_file.any_saved()
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from somseg.core.jit import kernel
 from somseg.core.lanes import LANES, load, maximum, padded, splat, total
-from somseg.core.parallel import over_rows
+from somseg.core.parallel import spread
+from somseg.core.tiles import Tile, box_shape, tiles_of
 
 REACH = 4
 HALF_WIDTHS = (1, 3, 3, 4, 4, 4, 3, 3, 1)  # The rows of a round window of 61 cells.
 MOST_J = 2.0
+_BLOCK_CELLS = 96  # A side. Their counts stay in the cache, and blocks with nothing wanted are skipped.
 COMPACT_SPREAD = 0.25  # Of a class's positions, as a share of its region's.
 
 
@@ -21,14 +23,16 @@ def j_image(classes: np.ndarray, n_classes: int, step: int, regions: np.ndarray,
     walled = np.pad(regions, REACH)
     out = np.zeros(regions.shape, np.float32)
 
-    def strip(rows: slice) -> None:
-        if wanted[rows].any():
-            top = max(rows.start - REACH, 0)
-            counts = np.zeros((rows.stop - rows.start + 2 * REACH, walled.shape[1], padded(n_classes)), np.float32)
-            _count(classes[top * step : (rows.stop + REACH) * step], step, counts[top - rows.start + REACH :])
-            _j_values(counts, walled[rows.start :], wanted[rows], out[rows])
+    def block(tile: Tile) -> None:
+        if wanted[tile.core].any():
+            (rows, columns), (height, width) = tile.outer, box_shape(tile.core)
+            counts = np.zeros((height + 2 * REACH, width + 2 * REACH, padded(n_classes)), np.float32)
+            pixels = classes[rows.start * step : rows.stop * step]
+            within = REACH - tile.inner[0].start, REACH - tile.inner[1].start
+            _count(pixels, columns.start * step, columns.stop * step, step, *within, counts)
+            _j_values(counts, walled, wanted, tile.core[0].start, tile.core[1].start, out)
 
-    over_rows(strip, regions.shape, least_rows=8 * REACH, block=1 << 14)
+    spread(block, tiles_of(regions.shape, _BLOCK_CELLS, REACH), regions.size)
     return out
 
 
@@ -47,9 +51,9 @@ def uneven_regions(classes: np.ndarray, n_classes: int, regions: np.ndarray, lea
 
 
 @kernel
-def _count(classes: np.ndarray, step: int, counts: np.ndarray) -> None:
+def _count(classes: np.ndarray, first: int, stop: int, step: int, down: int, across: int, counts: np.ndarray) -> None:
     for y in range(len(classes)):
-        row, cells, cell, left = classes[y], counts[y // step], REACH, step
+        row, cells, cell, left = classes[y][first:stop], counts[y // step + down], across, step
         for x in range(len(row)):
             if row[x]:
                 cells[np.uint64(cell), np.uint64(row[x] - 1)] += np.float32(1)
@@ -59,12 +63,12 @@ def _count(classes: np.ndarray, step: int, counts: np.ndarray) -> None:
 
 
 @kernel
-def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
-    for y in range(len(out)):
-        for x in range(out.shape[1]):
-            if not wanted[y, x]:
+def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
+    for y in range(len(counts) - 2 * REACH):
+        for x in range(counts.shape[1] - 2 * REACH):
+            if not wanted[np.uint64(top + y), np.uint64(left + x)]:
                 continue
-            own = walled[y + REACH, x + REACH]
+            own = walled[top + y + REACH, left + x + REACH]
             size = sum_x = sum_y = squares = explained = np.float32(0)
             for first in range(0, counts.shape[2], LANES):  # A lane is a class.
                 n, along, down, square = splat(0), splat(0), splat(0), splat(0)
@@ -72,7 +76,7 @@ def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, out: n
                     v, in_row = np.uint64(y + row), splat(0)
                     for dx in range(-REACH, REACH + 1):  # Fixed bounds, so that the loop unrolls.
                         u = np.uint64(x + REACH + dx)
-                        if abs(dx) <= HALF_WIDTHS[row] and walled[v, u] == own:
+                        if abs(dx) <= HALF_WIDTHS[row] and walled[v + np.uint64(top), u + np.uint64(left)] == own:
                             cell = load(counts, (v, u, first))
                             in_row += cell
                             along += cell * dx
@@ -85,7 +89,9 @@ def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, out: n
                 explained += total((along * along + down * down) / maximum(n, 1))
             between, within = explained - (sum_x * sum_x + sum_y * sum_y) / size, squares - explained
             # Rounding must not give a flat area a relief.
-            out[y, x] = min(between / np.maximum(within, 1e-9), MOST_J) if between > 1e-6 * squares else 0.0
+            out[top + y, left + x] = (
+                min(between / np.maximum(within, 1e-9), MOST_J) if between > 1e-6 * squares else 0.0
+            )
 
 
 @kernel

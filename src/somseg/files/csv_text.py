@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from somseg.core.jit import helper, kernel
+from somseg.core.jit import kernel
+from somseg.files.digits import write_number
 
 _CHUNK_ROWS = 1 << 14
 _DIGITS = 9  # Significant, of a fraction.
@@ -69,24 +70,6 @@ def _numbers(rows: np.ndarray, start: bytes) -> bytes:
     return out[:size].tobytes()
 
 
-@helper
-def _print_digits(number: int, decimals: int, out: np.ndarray, at: int) -> int:
-    """number / 10 ** decimals, without trailing zeros."""
-    rest, ten, digits = np.uint64(number), np.uint64(10), 1
-    while decimals and rest % ten == 0:
-        rest, decimals = rest // ten, decimals - 1
-    higher = rest // ten
-    while higher or digits <= decimals:
-        higher, digits = higher // ten, digits + 1
-    end = at + digits + (decimals > 0)
-    for position in range(end - 1, at - 1, -1):
-        if decimals and position == end - 1 - decimals:
-            out[np.uint64(position)] = ord(".")
-        else:
-            out[np.uint64(position)], rest = ord("0") + rest % ten, rest // ten
-    return end
-
-
 @kernel
 def _print_rows(rows: np.ndarray, start: np.ndarray, powers: np.ndarray, out: np.ndarray) -> int:
     at, one = 0, 300  # Where 1 lies in `powers`.
@@ -99,15 +82,15 @@ def _print_rows(rows: np.ndarray, start: np.ndarray, powers: np.ndarray, out: np
             out[at] = ord("-")
             at += -np.inf < rows[row, column] < 0
             if size < 1e15 and size == np.floor(size):
-                at = _print_digits(int(size), 0, out, at)
+                at = write_number(int(size), 0, out, at)
             elif size < np.inf:
                 exponent = max(int(np.floor(np.log10(size))), -290)
                 digits = int(size * powers[one + _DIGITS - 1 - exponent] + 0.5)
                 plain = -5 < exponent < _DIGITS
-                at = _print_digits(digits, _DIGITS - 1 - exponent * plain, out, at)
+                at = write_number(digits, _DIGITS - 1 - exponent * plain, out, at)
                 if not plain:
                     out[at], out[at + 1] = ord("e"), ord("-") if exponent < 0 else ord("+")
-                    at = _print_digits(abs(exponent), 0, out, at + 2)
+                    at = write_number(abs(exponent), 0, out, at + 2)
             out[at] = ord(",")
             at += 1
         out[at - 1], out[at] = ord("\r"), ord("\n")

@@ -71,7 +71,10 @@ def write_raster(path: str | PathLike[str], array: np.ndarray, place: Place | No
     path = Path(path)
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.size == 0:
         raise SomsegError(f"A picture must be grey, RGB or RGBA uint8, not {array.dtype} of shape {array.shape}.")
-    write_bytes(path, _png(array) if _is_png(path) else _tiff(array) if place is None else geotiff_bytes(array, place))
+    if _is_png(path):
+        write_bytes(path, _picture_png(array))
+    else:
+        write_bytes(path, _tiff(array) if place is None else geotiff_bytes(array, place))
 
 
 def _is_png(path: Path) -> bool:
@@ -104,7 +107,14 @@ def _one_ascii_line(text: str) -> str:
     return re.sub(r"[^ -~]", lambda found: " " if found[0] in "\t\r\n" else json.dumps(found[0])[1:-1], text)
 
 
-def _png(array: np.ndarray, palette: np.ndarray | None = None, description: str | None = None) -> bytes:
+def _picture_png(array: np.ndarray) -> bytes:
+    """Several times as fast as Pillow, which only palettes and descriptions need."""
+    from imagecodecs import PNG, png_encode
+
+    return bytes(png_encode(np.ascontiguousarray(array), level=1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.UP))
+
+
+def _png(array: np.ndarray, palette: np.ndarray | None, description: str | None) -> bytes:
     from PIL import Image, PngImagePlugin
 
     picture, texts, file = Image.fromarray(array), PngImagePlugin.PngInfo(), io.BytesIO()

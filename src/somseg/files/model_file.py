@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -24,12 +25,13 @@ FORMAT = 1
 MAX_BYTES = 1 << 26  # Unpacked. The largest real model is a few megabytes.
 
 
-class ModelContents(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelContents:
     classifier: Classifier
     names: Mapping[int, str]
     colours: Mapping[int, str]
     settings: Mapping[str, Any]
-    accuracy: Mapping[int, float | None] | None
+    accuracy: Mapping[int, float | None] | None = None
 
 
 def write_model(path: Path, model: ModelContents) -> None:

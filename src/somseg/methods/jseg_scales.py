@@ -51,7 +51,8 @@ class Scale:
     def finer(self) -> "Scale":
         """The next scale down, with each border moved to the ridge of that scale's J image."""
         valid = _valid_cells(self.classes, self.number - 1)
-        regions = self.regions.repeat(2, axis=1).repeat(2, axis=0)[: valid.shape[0], : valid.shape[1]] * valid
+        doubled = cv2.resize(self.regions, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+        regions = doubled[: valid.shape[0], : valid.shape[1]] * valid
         finer = replace(self, number=self.number - 1, regions=regions)
         unsure = _near_borders(regions)
         grown = flooded(finer.j_image(valid, unsure), MOST_J, regions * ~unsure, valid)

@@ -1,5 +1,6 @@
 """Indices that judge a segmentation without any truth (Chi 2011, equations 5 to 9). Lower is better."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from somseg.core.image import Image
 from somseg.core.picture import Picture
 from somseg.features.colour import grey_levels
 from somseg.metrics.label_maps import dense_labels, overlaps
-from somseg.regions.connect import connected_regions
-from somseg.regions.measure import measure
+from somseg.regions.connect import Runs
+from somseg.regions.measure import measure_runs
 
 LAYOUT_WEIGHT, REGION_WEIGHT = 0.8, 0.2
 
@@ -34,11 +35,12 @@ def entropy_index_of_table(table: np.ndarray) -> float:
 def q_index(image: Any, labels: Any) -> float:
     """Borsotti's Q over the connected regions of `labels`: colour error, with a penalty on many small ones."""
     picture, labels = _checked(image, labels)
-    regions = connected_regions(labels)
-    count = int(regions.max())
-    measures = measure(regions, count, picture.rgb)
+    runs = Runs.of(labels)
+    runs = replace(runs, values=runs.connected()[0])
+    count = int(runs.values.max())
+    measures = measure_runs(runs, count, picture.rgb)
     areas = measures.areas
-    squares = measure(regions, count, np.square(picture.rgb, dtype=np.uint16)).means
+    squares = measure_runs(runs, count, np.square(picture.rgb, dtype=np.uint16)).means
     errors = areas * np.maximum(squares - measures.means**2, 0).sum(axis=1)
     _, same_area, sharing = np.unique(areas, return_inverse=True, return_counts=True)
     terms = errors / (1 + np.log(areas)) + (sharing[same_area] / areas) ** 2
@@ -60,7 +62,7 @@ def _checked(image: Any, labels: Any) -> tuple[Picture, np.ndarray]:
     labels = dense_labels(labels, "The label map")[0]
     if labels.shape != image.shape:
         raise SomsegError(f"{image.name} has shape {image.shape}, but the label map has shape {labels.shape}.")
-    image = image.masked(labels)
+    image = image if labels.min() else image.masked(labels)
     if image.mask is not None:
         labels *= image.mask
     return Picture.of(image), labels

@@ -102,12 +102,6 @@ class Runs:
         return over_rows(function, self.shape, block=_STRIP_PIXELS)
 
 
-def connected_regions(labels: np.ndarray) -> np.ndarray:
-    """Number the 4-connected parts of a uint8 or int32 image in raster order; 0 stays 0."""
-    runs = Runs.of(labels)
-    return runs.paint(runs.connected()[0])
-
-
 @kernel
 def _count_runs(labels: np.ndarray, counts: np.ndarray) -> None:
     for y in range(len(labels)):

@@ -57,10 +57,13 @@ class Tree:
         """(H, W) float32 in 0..1: at each border pixel, the height at which the border goes."""
         out = np.zeros(self.leaves.shape, np.float32)
         heights = np.append(self.heights, 1).astype(np.float32)
-        for here, there in (np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:]):
-            a, b = self.leaves[here], self.leaves[there]
-            border = np.nonzero((a != b) & (a > 0) & (b > 0))
-            out[border] = np.maximum(out[border], heights[self.joining_steps(a[border], b[border])])
+        leaves, flat, width = self.leaves.ravel(), out.ravel(), self.leaves.shape[1]
+        for step, across in (1, True), (width, False):
+            border = np.flatnonzero(leaves[:-step] != leaves[step:])
+            a, b = leaves[border], leaves[border + step]
+            kept = (a > 0) & (b > 0) & ((border % width < width - 1) if across else True)
+            border = border[kept]
+            flat[border] = np.maximum(flat[border], heights[self.joining_steps(a[kept], b[kept])])
         return out
 
     def masked(self, mask: np.ndarray) -> "Tree":

@@ -35,7 +35,7 @@ def _annotations(regions: RegionSet, batch: Outlines) -> Iterator[str]:
     height, width = regions.runs.shape
     first_point = batch.first_point[batch.first_ring[:-1]]
     low, high = np.minimum.reduceat(batch.points, first_point), np.maximum.reduceat(batch.points, first_point)
-    boxes = np.hstack([low, high - low]).tolist()
+    boxes = np.hstack([low, high - low]).T.tolist()
 
     crossings, first = _crossings(batch, height)
     areas = np.add.reduceat(crossings[1::2] - crossings[::2], first[:-1] // 2).tolist()
@@ -43,12 +43,16 @@ def _annotations(regions: RegionSet, batch: Outlines) -> Iterator[str]:
     offsets = np.zeros(len(first), np.int64)
     _compress(crossings, first, height * width, out, offsets)
     text = out[: offsets[-1]].tobytes().decode("ascii")
-    counts = (json_string(text[start:end]) for start, end in pairwise(offsets.tolist()))
+    counts = (text[start:end].replace("\\", "\\\\") for start, end in pairwise(offsets.tolist()))  # JSON needs no more.
 
-    for region, box, area, coded in zip(batch.regions.tolist(), boxes, areas, counts, strict=True):
+    rows = zip(
+        batch.regions.tolist(), regions.region_classes[batch.regions].tolist(), areas, counts, *boxes, strict=True
+    )
+    size = f'"size":[{height},{width}]'
+    for region, number, area, coded, left, top, across, down in rows:
         yield (
-            f'{{"id":{region},"image_id":1,"category_id":{regions.region_classes[region]},"iscrowd":0,'
-            f'"area":{area},"bbox":{box},"segmentation":{{"size":[{height},{width}],"counts":{coded}}}}}'
+            f'{{"id":{region},"image_id":1,"category_id":{number},"iscrowd":0,"area":{area},'
+            f'"bbox":[{left},{top},{across},{down}],"segmentation":{{{size},"counts":"{coded}"}}}}'
         )
 
 

@@ -1,6 +1,7 @@
 """GeoJSON for QuPath and QGIS: one polygon a region."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from somseg.files.exports.degrees import Degrees, is_on_earth
 from somseg.files.exports.region_set import RegionSet
@@ -17,14 +18,16 @@ def geojson_text(regions: RegionSet) -> Iterator[str]:
 
 
 def _features(regions: RegionSet) -> Iterator[str]:
-    legend = regions.legend
+    @lru_cache(maxsize=256)
+    def of_class(number: int) -> str:
+        name, (red, green, blue) = json_string(regions.legend.name(number)), regions.legend.colours[number].tolist()
+        return f'"class":{number},"classification":{{"name":{name},"color":[{red},{green},{blue}]}}'
+
     for region, rings in _polygons(regions):
-        number = int(regions.region_classes[region])
-        red, green, blue = legend.colours[number].tolist()
         yield (
-            f'{{"type":"Feature","properties":{{"objectType":"annotation","region":{region},"class":{number},'
-            f'"classification":{{"name":{json_string(legend.name(number))},"color":[{red},{green},{blue}]}}}},'
-            f'"geometry":{{"type":"Polygon","coordinates":[{rings.removesuffix(",")}]}}}}'
+            f'{{"type":"Feature","properties":{{"objectType":"annotation","region":{region},'
+            f"{of_class(regions.region_classes.item(region))}}},"
+            f'"geometry":{{"type":"Polygon","coordinates":[{rings[:-1]}]}}}}'
         )
 
 

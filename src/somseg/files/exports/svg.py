@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from html import escape
 
 from somseg.files.exports.region_set import RegionSet
@@ -15,6 +16,11 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  
 def svg_text(regions: RegionSet) -> Iterator[str]:
     height, width = regions.runs.shape
     legend = regions.legend
+
+    @lru_cache(maxsize=256)
+    def of_class(number: int) -> tuple[str, str]:
+        return f'class="class-{number}" fill="{hex_code(legend.colours[number])}"', _xml_text(legend.name(number))
+
     # Smoothed edges would let the background show between neighbours.
     yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
@@ -22,11 +28,8 @@ def svg_text(regions: RegionSet) -> Iterator[str]:
     )
     for batch in outlines(regions.runs):
         for region, rings in polygon_texts(batch, ("M", " ", "Z")):
-            number = int(regions.region_classes[region])
-            yield (
-                f'<path id="region-{region}" class="class-{number}" fill="{hex_code(legend.colours[number])}" '
-                f'd="{rings}"><title>{_xml_text(legend.name(number))}</title></path>\n'
-            )
+            style, title = of_class(regions.region_classes.item(region))
+            yield f'<path id="region-{region}" {style} d="{rings}"><title>{title}</title></path>\n'
     yield "</svg>\n"
 
 

@@ -3,15 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from somseg.core.jit import helper, kernel
+from somseg.files.digits import write_number
 from somseg.regions.outlines import Outlines
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # Stands for a byte of a file name that is not UTF-8.
-_COMMA, _MINUS, _POINT, _ZERO = b",-.0"
+_COMMA = ord(",")
 
 
 def json_string(text: str) -> str:
@@ -22,8 +23,10 @@ def json_string(text: str) -> str:
 def json_array(items: Iterable[str]) -> Iterator[str]:
     """The pieces of an array with one item a line."""
     yield "["
-    for index, item in enumerate(items):
-        yield (",\n" if index else "\n") + item
+    left, before = iter(items), "\n"
+    while some := list(islice(left, 256)):
+        yield before + ",\n".join(some)
+        before = ",\n"
     yield "\n]"
 
 
@@ -49,24 +52,6 @@ def _write_mark(mark: np.ndarray, out: np.ndarray, at: int) -> int:
     return at + len(mark)
 
 
-@helper
-def _write_number(value: int, decimals: int, out: np.ndarray, at: int) -> int:
-    if value < 0:
-        out[at] = _MINUS
-        at, value = at + 1, -value
-    digits, rest = 1, value // 10
-    while rest:
-        digits, rest = digits + 1, rest // 10
-    end = at + max(digits, decimals + 1) + (decimals > 0)
-    for place in range(end - at):
-        if decimals > 0 and place == decimals:
-            out[end - 1 - place] = _POINT
-        else:
-            out[end - 1 - place] = _ZERO + value % 10
-            value //= 10
-    return end
-
-
 @kernel
 def _write_rings(
     points: np.ndarray,
@@ -82,8 +67,8 @@ def _write_rings(
     for ring in range(len(first_point) - 1):
         for point in range(first_point[ring], first_point[ring + 1]):
             at = _write_mark(before if point == first_point[ring] else between, out, at)
-            at = _write_number(points[point, 0], decimals, out, at)
+            at = write_number(points[point, 0], decimals, out, at)
             out[at] = _COMMA
-            at = _write_number(points[point, 1], decimals, out, at + 1)
+            at = write_number(points[point, 1], decimals, out, at + 1)
         at = _write_mark(after, out, at)
         offsets[ring + 1] = at
