@@ -14,7 +14,7 @@ from somseg.features.convolution import convolved, inside, new_sheet, with_enlar
 from somseg.features.histograms import cell_histograms, histogram_contrast, smoothed, soft_counts
 from somseg.features.texture import gradient_sizes, oriented_energy
 from somseg.merging import graph as sums
-from somseg.merging.cues import border_cues
+from somseg.merging.cues import Scoring
 from somseg.merging.graph import Graph
 from somseg.merging.stages import Superpixels
 from somseg.merging.weights import MergeWeights
@@ -41,18 +41,22 @@ def touching(labels):
 
 @given(rngs, sides, sides, st.sampled_from([(1, 1), (3, 1), (3, 2)]))
 def test_convolution_matches_scipy(rng, height, width, kind):
-    size, stride = kind
-    image, weights = rng.normal(size=(height, width, 4)), rng.normal(size=(size, size, 4, 32)).astype(np.float32)
+    (size, stride), inputs = kind, rng.choice([4, 16])
+    image, weights = (
+        rng.normal(size=(height, width, inputs)),
+        rng.normal(size=(size, size, inputs, 32)).astype(np.float32),
+    )
     bias = rng.normal(size=32).astype(np.float32)
     planes = [
-        sum(ndimage.correlate(image[..., i], weights[..., i, o], mode="constant") for i in range(4)) for o in range(32)
+        sum(ndimage.correlate(image[..., i], weights[..., i, o], mode="constant") for i in range(inputs))
+        for o in range(32)
     ]
     expected = np.maximum(np.dstack(planes) + bias, 0)[::stride, ::stride]
     out = convolved(sheet_of(image), weights.reshape(size, -1, 32), bias, stride, 0)
-    assert np.allclose(out, sheet_of(expected), atol=1e-4)
+    assert np.allclose(out, sheet_of(expected), atol=5e-4)
     half = expected[::2, ::2]
     summed = expected + half.repeat(2, 0).repeat(2, 1)[: expected.shape[0], : expected.shape[1]]
-    assert np.allclose(with_enlarged(out, sheet_of(half)), sheet_of(summed), atol=1e-4)
+    assert np.allclose(with_enlarged(out, sheet_of(half)), sheet_of(summed), atol=5e-4)
 
 
 @given(rngs, sides, sides)
@@ -133,8 +137,9 @@ def test_the_graph_sums_match_numpy(superpixels):
 
 def test_a_merged_graph_is_the_graph_of_the_merged_regions(superpixels):
     graph, evidence, weights = superpixels.graph, superpixels.evidence, MergeWeights.load()
+    scoring = Scoring(graph, weights.early, superpixels.working.unit_area, keep_cues=True)
     for _ in range(4):
-        scores, cues = border_cues(graph, weights.early, superpixels.working.unit_area)
+        scores, cues = scoring(), scoring.cues[: len(graph.ends)]
         assert cues.min() >= 0 and np.allclose(scores, weights.early(cues), atol=1e-3)
         graph.merge_cheapest(scores, 150, 3.0)
     groups = np.unique(groups_after(graph.pairs[: graph.merges], len(graph.pairs)), return_inverse=True)[1]

@@ -10,7 +10,7 @@ from somseg.fitting.contours import contour_targets, train_contours
 from somseg.fitting.descent import train_network
 from somseg.fitting.examples import Example
 from somseg.merging.contours import ContourNetwork
-from somseg.merging.cues import CUES, SMALLER_SHARE, border_cues
+from somseg.merging.cues import CUES, SMALLER_SHARE, Scoring
 from somseg.merging.evidence import RELIEF, Evidence
 from somseg.merging.graph import Graph
 from somseg.merging.network import Network
@@ -107,8 +107,10 @@ def _borders_met(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """A sample of cues and targets, in which a border weighs as the root of its smaller region's area."""
     graph, rounds = deepcopy(case.graph), []
+    scoring = Scoring(graph, network, case.unit_area, keep_cues=True)
     for most in stage.rounds(graph):
-        scores, cues = border_cues(graph, network, case.unit_area)
+        scores = scoring()
+        cues = scoring.cues[: len(scores)].copy()
         weights = np.sqrt(cues[:, SMALLER_SHARE]) * most / len(graph.regions)
         rounds.append((replace(graph, ends=graph.ends.copy(), leaves=graph.leaves.copy()), cues, weights))
         graph.merge_cheapest(scores, most, stage.growth)

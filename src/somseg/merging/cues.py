@@ -7,7 +7,7 @@ those of the larger, their differences, and cues of the pair.
 import numpy as np
 
 from somseg.core.jit import helper, kernel
-from somseg.core.lanes import LANES, load, magnitude, maximum, padded, root, rough_log, splat, store, total
+from somseg.core.lanes import LANES, aligned, load, magnitude, maximum, padded, root, rough_log, splat, store, total
 from somseg.merging import graph as sums
 from somseg.merging.evidence import CONTOUR
 from somseg.merging.graph import COLOURS, REGION_SUMS, TEXTURES, Graph
@@ -24,42 +24,34 @@ _PERIMETER, _CONTOUR_SUM, _NEIGHBOURS, _X, _HUE_GRADIENT, _TINT_A, _TINT_B = ran
 _single = np.float32
 
 
-def border_scores(graph: Graph, network: Network, unit_area: float) -> np.ndarray:
-    return _scored(graph, network, unit_area, _CHUNK)[0]
+class Scoring:
+    """Scores a graph's borders round after round, in the same scratch space. Each call overwrites the last."""
 
+    def __init__(self, graph: Graph, network: Network, unit_area: float, keep_cues: bool = False) -> None:
+        self._graph, self._scores = graph, np.empty(len(graph.ends), np.float32)
+        self.cues = aligned((padded(len(graph.ends) + 1, _CHUNK) if keep_cues else _CHUNK, CUES))
+        traits, scratch = aligned((len(graph.regions), LANES + REGION_SUMS)), aligned((_CHUNK + 3, CUES))
+        scratch[:] = 0
+        self._rest = unit_area, network.floors, network.blocks, network.output, traits, scratch, self.cues, self._scores
 
-def border_cues(graph: Graph, network: Network, unit_area: float) -> tuple[np.ndarray, np.ndarray]:
-    """The scores, and the cues that they came from."""
-    scores, cues = _scored(graph, network, unit_area, padded(len(graph.ends), _CHUNK))
-    return scores, cues[: len(scores)]
-
-
-def _scored(graph: Graph, network: Network, unit_area: float, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    scores, cues = np.empty(len(graph.ends), np.float32), np.empty((rows, CUES), np.float32)
-    traits = np.empty((len(graph.regions), LANES + REGION_SUMS), np.float32)
-    weights = network.floors, network.blocks, network.output
-    _score(
-        graph.regions,
-        graph.ends,
-        graph.borders,
-        unit_area,
-        *weights,
-        traits,
-        np.zeros((3, CUES), np.float32),
-        cues,
-        scores,
-    )
-    return scores, cues
+    def __call__(self) -> np.ndarray:
+        graph = self._graph
+        _score(graph.regions, graph.ends, graph.borders, *self._rest)
+        return self._scores[: len(graph.ends)]
 
 
 @helper
 def _sum_picture(regions: np.ndarray, whole: np.ndarray) -> None:
     """Row 0 gets the means of the whole picture; row 1 those of what lies along its frame. Histograms are rooted."""
-    for r in range(len(regions)):
-        framing = regions[r, sums.SIDES] + regions[r, sums.TOP] + _single(0.5) * regions[r, sums.BOTTOM]
-        for k in range(0, REGION_SUMS, LANES):
-            store(whole, (0, k), load(whole, (0, k)) + load(regions, (r, k)))
-            store(whole, (1, k), load(whole, (1, k)) + load(regions, (r, k)) * (framing / regions[r, sums.AREA]))
+    for k in range(0, REGION_SUMS, LANES):
+        picture = frame = splat(0)
+        for r in range(len(regions)):
+            picture += load(regions, (r, k))
+            framing = regions[r, sums.SIDES] + regions[r, sums.TOP] + _single(0.5) * regions[r, sums.BOTTOM]
+            if framing:
+                frame += load(regions, (r, k)) * (framing / regions[r, sums.AREA])
+        store(whole, (0, k), picture)
+        store(whole, (1, k), frame)
     for row in range(2):
         share = _single(1) / max(whole[row, sums.AREA], _single(1e-6))
         store(whole, (row, 0), load(whole, (row, 0)) * share)
@@ -131,19 +123,23 @@ def _describe_border(
 
 
 @helper
-def _evaluate(cues: np.ndarray, floors: np.ndarray, blocks: np.ndarray, logs: np.ndarray) -> float:
-    for k in range(0, CUES, LANES):
-        store(logs, k, rough_log(load(cues, k) + load(floors, k)))
-    out = splat(0)
+def _evaluate(logs: np.ndarray, first: int, blocks: np.ndarray, scores: np.ndarray) -> None:
+    """Four borders at once, which share each load of weights."""
+    p, q, r, s = logs[first], logs[first + 1], logs[first + 2], logs[first + 3]
+    scores[first] = scores[first + 1] = scores[first + 2] = scores[first + 3] = 0
     for block in range(len(blocks)):
-        a, b, c, d = load(blocks, (block, CUES, 0)), splat(0), splat(0), splat(0)
-        for k in range(0, CUES, 4):  # Four sums, so that none waits for the one before.
-            a += load(blocks, (block, k, 0)) * logs[k]
-            b += load(blocks, (block, k + 1, 0)) * logs[k + 1]
-            c += load(blocks, (block, k + 2, 0)) * logs[k + 2]
-            d += load(blocks, (block, k + 3, 0)) * logs[k + 3]
-        out += maximum((a + b) + (c + d), 0) * load(blocks, (block, CUES + 1, 0))
-    return total(out)
+        a = b = c = d = load(blocks, (block, CUES, 0))
+        for k in range(CUES):
+            w = load(blocks, (block, k, 0))
+            a += w * p[k]
+            b += w * q[k]
+            c += w * r[k]
+            d += w * s[k]
+        w = load(blocks, (block, CUES + 1, 0))
+        scores[first] += total(maximum(a, 0) * w)
+        scores[first + 1] += total(maximum(b, 0) * w)
+        scores[first + 2] += total(maximum(c, 0) * w)
+        scores[first + 3] += total(maximum(d, 0) * w)
 
 
 @kernel
@@ -156,10 +152,11 @@ def _score(
     blocks: np.ndarray,
     output: np.ndarray,
     traits: np.ndarray,
-    whole: np.ndarray,
+    scratch: np.ndarray,
     cues: np.ndarray,
     scores: np.ndarray,
 ) -> None:
+    whole, logs = scratch[:2], scratch[2:]  # The last row takes a chunk's scores.
     _sum_picture(regions, whole)
     for r in range(len(regions)):
         store(traits, (r, LANES), 0)
@@ -178,4 +175,9 @@ def _score(
             swap = regions[a, sums.AREA] > regions[b, sums.AREA]
             _describe_border(borders[e], traits[b if swap else a], traits[a if swap else b], whole, cues[e - shift])
         for e in range(start, stop):
-            scores[e] = _evaluate(cues[e - shift], floors, blocks, whole[2]) + output[len(output) - 1]
+            for k in range(0, CUES, LANES):
+                store(logs, (e - start, k), rough_log(load(cues, (e - shift, k)) + load(floors, k)))
+        for first in range(0, stop - start, 4):
+            _evaluate(logs, first, blocks, logs[_CHUNK])
+        for e in range(start, stop):
+            scores[e] = logs[_CHUNK, e - start] + output[len(output) - 1]

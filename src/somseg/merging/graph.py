@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.jit import helper, kernel
-from somseg.core.lanes import LANES, load, store
+from somseg.core.lanes import LANES, aligned, load, store
 from somseg.core.sets import find
 from somseg.merging import evidence as plane
 from somseg.merging.contours import ANY_BORDER
@@ -44,10 +44,12 @@ class Graph:
     @classmethod
     def of(cls, superpixels: np.ndarray, count: int, evidence: Evidence, chances: np.ndarray) -> "Graph":
         colour, texture = evidence.colour, evidence.texture
-        regions = np.zeros((count + 1, REGION_SUMS), np.float32)
+        regions = aligned((count + 1, REGION_SUMS))
+        regions[:] = 0
         _sum_regions(superpixels, evidence.planes, colour.nodes, colour.counts, texture.nodes, texture.counts, regions)
         most = 3 * count  # The graph is planar.
-        ends, borders = np.empty((most, 2), np.int32), np.zeros((most, BORDER_SUMS), np.float32)
+        ends, borders = np.empty((most, 2), np.int32), aligned((most, BORDER_SUMS))
+        borders[:] = 0
         columns = np.empty(superpixels.shape[1], np.int32)
         found = _sum_borders(superpixels, evidence.planes, chances, _slots(most), ends, borders, regions[1:], columns)
         record = np.zeros((count, 2), np.int32), np.zeros(count, np.float32)

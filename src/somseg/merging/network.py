@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.core.lanes import LANES
+from somseg.core.lanes import LANES, aligned
 from somseg.core.memo import cached_property
 
 
@@ -24,7 +24,9 @@ class Network:
     def blocks(self) -> np.ndarray:
         """(units / 16, cues + 2, 16) for kernels: weights, bias and output weights of sixteen units at a time."""
         rows = np.vstack([self.hidden, self.output[:-1]]).astype(np.float32)
-        return np.ascontiguousarray(rows.reshape(len(rows), -1, LANES).transpose(1, 0, 2))
+        blocks = aligned((rows.shape[1] // LANES, len(rows), LANES))
+        blocks[:] = rows.reshape(len(rows), -1, LANES).transpose(1, 0, 2)
+        return blocks
 
 
 def logarithms(cues: np.ndarray, floors: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.merging.contours import ContourNetwork
-from somseg.merging.cues import border_scores
+from somseg.merging.cues import Scoring
 from somseg.merging.evidence import RELIEF, Evidence
 from somseg.merging.graph import Graph
 from somseg.merging.network import Network, logistic
@@ -33,8 +33,9 @@ class Stage:
             yield max(int(len(graph.regions) * self.share), 1)
 
     def run(self, graph: Graph, network: Network, unit_area: float, detail: float = 1) -> None:
+        scores = Scoring(graph, network, unit_area)
         for most in self.rounds(graph, detail):
-            graph.merge_cheapest(border_scores(graph, network, unit_area), most, self.growth)
+            graph.merge_cheapest(scores(), most, self.growth)
 
 
 EARLY, LATE = Stage(150, 0.35, 3.0), Stage(0, 0.13, 1.2)
