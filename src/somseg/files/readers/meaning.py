@@ -54,6 +54,12 @@ def interpret(
     return pixels, valid
 
 
+def from_ycbcr(samples: np.ndarray, top: float) -> np.ndarray:
+    middle = np.array([0, (top + 1) / 2, (top + 1) / 2], np.float32)
+    matrix = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]], np.float32)
+    return _like((samples - middle) @ matrix, samples.dtype, top)
+
+
 def _top(dtype: np.dtype, bits: int | None) -> float:
     if dtype.kind == "f":
         return 1.0
@@ -82,9 +88,7 @@ def _colours(samples: np.ndarray, meaning: Meaning, top: float) -> np.ndarray:
     elif meaning.model == "inverted":
         first = first.dtype.type(top) - first
     elif meaning.model == "ycbcr":
-        middle = np.array([0, (top + 1) / 2, (top + 1) / 2], np.float32)
-        matrix = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]], np.float32)
-        first = _like((first - middle) @ matrix, first.dtype, top)
+        first = from_ycbcr(first, top)
     first, rest = _widened(first, top), _widened(rest, top)
     top = 255 if first.dtype == np.uint8 else top
     if meaning.profile and first.dtype in (np.uint8, np.uint16):

@@ -7,8 +7,11 @@ import tifffile
 
 from somseg.files.readers.limits import Unreadable, check_size
 from somseg.files.readers.stored import Stored
+from somseg.files.readers.tiff_codecs import prepare
 from somseg.files.readers.tiff_description import TiffDescription, describe
 from somseg.files.readers.tiff_planes import Plane
+
+Page = tifffile.TiffPage | tifffile.TiffFrame
 
 
 def read(path: Path, plane: int | None) -> Stored:
@@ -47,10 +50,17 @@ def _page(series: tifffile.TiffPageSeries, index: int) -> np.ndarray:
     return _whole(series[index]).asarray().reshape(key.shaped)
 
 
-def _whole(page: tifffile.TiffPage | tifffile.TiffFrame | None) -> tifffile.TiffPage | tifffile.TiffFrame:
-    """tifffile and some codecs would fill in what is missing."""
+def prepared(page: Page | None) -> Page:
     if page is None:
         raise Unreadable("some of its planes are missing, or are in another file that is")
+    page.parent.filehandle.open()  # tifffile closes the other files of a multi-file series.
+    prepare(page.keyframe)
+    return page
+
+
+def _whole(page: Page | None) -> Page:
+    """tifffile and some codecs would fill in what is missing."""
+    page = prepared(page)
     ends = (offset + count for offset, count in zip(page.dataoffsets, page.databytecounts, strict=False))
     if max(ends, default=0) > page.parent.filehandle.size:
         raise Unreadable("the file is cut short")

@@ -7,7 +7,8 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
 from somseg.files.readers.limits import Unreadable
 from somseg.files.readers.meaning import Meaning, Model
-from somseg.files.readers.tiff_metadata import band_names, pixel_size
+from somseg.files.readers.tiff_codecs import JPEG_2000S, nodata
+from somseg.files.readers.tiff_metadata import band_names, gdal_items, pixel_size
 from somseg.files.readers.tiff_planes import Plane, find_plane
 
 _MODELS: dict[int, Model] = {
@@ -22,7 +23,7 @@ _MODELS: dict[int, Model] = {
 }
 _JPEGS = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY
 _GEO_TAGS = 33922, 34264  # Tie points, or a whole transform.
-_NODATA, _ORIENTATION = 42113, 274
+_ORIENTATION = 274
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def _meaning(page: TiffPage, count: int) -> Meaning:
     if model is None:
         name = getattr(page.photometric, "name", page.photometric)
         raise Unreadable(f"its colours are stored as {name}. Save it as RGB or grey")
-    if model == "ycbcr" and page.compression in _JPEGS and page.planarconfig == 1:
+    if model == "ycbcr" and page.compression in _JPEGS + JPEG_2000S and page.planarconfig == 1:
         model = "rgb"  # The codec converts.
     if count < {"rgb": 3, "ycbcr": 3, "cmyk": 4}.get(model, 1) or (count > page.samplesperpixel and model != "rgb"):
         model = "bands"  # A palette on channels only tints them for display.
@@ -72,17 +73,18 @@ def _meaning(page: TiffPage, count: int) -> Meaning:
         palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)  # Some writers store 8 bits.
     elif model == "palette":
         model = "bands"
-    extras = page.extrasamples if count == page.samplesperpixel > 1 else ()
-    alpha, kind = next(((count - len(extras) + i, kind) for i, kind in enumerate(extras) if kind in (1, 2)), (None, 0))
+    alpha, kind = _alpha(page) if count == page.samplesperpixel > 1 else (None, 0)
     bits = page.bitspersample if isinstance(page.bitspersample, int) else None
-    return Meaning(model, bits, alpha, kind == 1, _nodata(page), palette, page.iccprofile)
+    return Meaning(model, bits, alpha, kind == 1, nodata(page), palette, page.iccprofile)
 
 
-def _nodata(page: TiffPage) -> float | None:
-    try:
-        return float(page.tags.valueof(_NODATA, "").replace(",", "."))
-    except ValueError:
-        return None
+def _alpha(page: TiffPage) -> tuple[int | None, int]:
+    """Which sample it is, and 1 if it is premultiplied or else 2."""
+    roles = gdal_items(page, "colorinterp")  # GDAL notes here where the TIFF's own tag is wrong.
+    for sample, kind in enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples)):
+        if roles.get(str(sample), "Alpha" if kind in (1, 2) else "").lower() == "alpha":
+            return sample, kind or 2
+    return None, 0
 
 
 def _mask_page(file: TiffFile, plane: Plane) -> TiffPage | None:

@@ -4,7 +4,7 @@ import math
 import re
 from xml.etree import ElementTree
 
-from tifffile import TiffFile
+from tifffile import TiffFile, TiffPage
 
 from somseg.files.readers.tiff_planes import Plane
 
@@ -35,13 +35,18 @@ def band_names(file: TiffFile, plane: Plane, alpha: int | None) -> tuple[str, ..
         pages = range(count) if plane.pages is None else [page for page, _ in plane.pages]
         names = [labels[i].split("\n")[0] for i in pages if isinstance(labels, list) and i < len(labels) and count > 1]
     else:
-        items = _parsed(plane.series.keyframe.tags.valueof(_GDAL_METADATA)).iterfind("Item[@role='description']")
-        by_sample = {item.get("sample"): item.text or "" for item in items}
+        by_sample = gdal_items(plane.series.keyframe, "description")
         names = [by_sample.get(str(i), "") for i in range(count)]
     if len(names) != count:
         return None
     names = [name.strip() for i, name in enumerate(names) if i != alpha]
     return tuple(name or f"band {i}" for i, name in enumerate(names, 1)) if any(names) else None
+
+
+def gdal_items(page: TiffPage, role: str) -> dict[str | None, str]:
+    """By sample number, from "0"."""
+    items = _parsed(page.tags.valueof(_GDAL_METADATA)).iterfind(f"Item[@role='{role}']")
+    return {item.get("sample"): item.text or "" for item in items}
 
 
 def _declared_size(file: TiffFile, plane: Plane) -> tuple[float, float] | None:

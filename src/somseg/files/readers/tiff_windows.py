@@ -11,7 +11,7 @@ import tifffile
 
 from somseg.files.readers.limits import MAX_BYTES, Unreadable, check_size
 from somseg.files.readers.stored import Stored
-from somseg.files.readers.tiff import stored_window
+from somseg.files.readers.tiff import prepared, stored_window
 from somseg.files.readers.tiff_description import describe
 
 # A strip is as wide as the image, so the windows beside each other must share it once it is decoded.
@@ -26,7 +26,7 @@ class TiffWindows:
         self.shape = about.plane.shape[:2]
         self.pixel_bytes = about.plane.shape[2] * about.dtype.itemsize
         plain = key.imagedepth == 1 and not series.is_truncated and (key.imagelength, key.imagewidth) == self.shape
-        self.has_windows = plain and about.orientation == 1
+        self.has_windows = plain and about.orientation not in range(2, 9)
         self.rows_kept: int | None = None
         self._room = _KEPT_BYTES
         if not key.is_tiled and not _is_raw(key):
@@ -35,7 +35,7 @@ class TiffWindows:
             self.rows_kept = max(_KEPT_BYTES // row - spare, _LEAST_ROWS)
             self._room = min((self.rows_kept + spare) * row, MAX_BYTES)
         numbers = range(len(series)) if about.plane.pages is None else [page for page, _ in about.plane.pages]
-        self._pages = [series[number] for number in numbers] if self.has_windows else []
+        self._pages = [prepared(series[number]) for number in numbers] if self.has_windows else []
         self._kept: OrderedDict[tuple[int, int], np.ndarray] = OrderedDict()
         self._kept_bytes = 0
         self._decoding: dict[tuple[int, int], threading.Lock] = {}
@@ -50,8 +50,6 @@ class TiffWindows:
         return stored_window(self.about, parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2), mask)
 
     def _window(self, page: Any, rows: slice, columns: slice) -> np.ndarray:
-        if page is None:
-            raise Unreadable("some of its planes are missing, or are in another file that is")
         key = page.keyframe
         planes, _, height, width, samples = key.shaped
         size = (key.tilelength, key.tilewidth) if key.is_tiled else (min(key.rowsperstrip, height), width)
@@ -97,7 +95,6 @@ class TiffWindows:
     def _bytes(self, page: Any, offset: int, count: int) -> bytes:
         with self._lock:
             handle = page.parent.filehandle
-            handle.open()  # tifffile closes the other files of a multi-file series.
             handle.seek(offset)
             data = handle.read(count)
         if len(data) < count:
