@@ -2,12 +2,16 @@
 
 import imagecodecs
 import numpy as np
+import PIL.Image
 import pytest
 import rasterio
 import tifffile
+import zarr
 from rasterio.enums import ColorInterp
 
-from somseg import read_image
+from somseg import SomsegError, read_image
+from somseg.batch.reading import Reading
+from somseg.batch.sources import Source
 from somseg.files.scenes import FileScene
 
 Y, X = np.mgrid[:150, :200]
@@ -140,3 +144,40 @@ def write_channel_files(folder, depth):
 @pytest.mark.parametrize("depth", [1, 2])
 def test_ome_tiff_in_several_files(tmp_path, depth):
     assert_reads_as(write_channel_files(tmp_path, depth)[1], RGB + (depth - 1), plane=depth)
+
+
+def test_an_image_depends_on_its_other_files(tmp_path):
+    paths = write_channel_files(tmp_path, 1)
+    source = Source(paths[0], "0.ome.tif", "0")
+    assert Reading().files_of(source) == paths
+    FileScene.open(paths[0]).window(slice(0, 1), slice(0, 1))
+    with tifffile.TiffFile(paths[2]) as file:
+        xml = file.ome_metadata
+    tifffile.imwrite(paths[2], RGB[:, :, 0], description=xml, metadata=None, compression="zlib")
+    assert_reads_as(paths[0], RGB[:, :, [0, 1, 0]])
+    paths[1].unlink()
+    assert Reading().files_of(source) == paths[::2]
+    paths[0].write_bytes(b"damaged")
+    assert Reading().files_of(source) == paths[:1]
+
+
+@pytest.mark.parametrize("name", ["mask.tif", "mask.png"])
+def test_a_mask_has_nodata_but_no_profile(path, name):
+    tifffile.imwrite(path, RGB)
+    profile = imagecodecs.cms_profile("gray", whitepoint=[0.3127, 0.329, 1], gamma=3.0)
+    values = np.where(Y < 9, 255, VALID).astype(np.uint8)
+    PIL.Image.fromarray(values).save(mask := path.with_name(name), icc_profile=profile)
+    auxiliary = path.with_name(f"{name}.aux.xml")
+    auxiliary.write_text("<PAMDataset><PAMRasterBand><NoDataValue>255</NoDataValue></PAMRasterBand></PAMDataset>")
+    assert_reads_as(path, RGB, values == 1, mask=mask)
+    assert Reading(mask=mask).files_of(Source(path, "a.tif", "a")) == [path, mask, auxiliary]
+
+
+def test_the_order_of_axes_is_guessed_only_for_plain_arrays(path):
+    values = np.arange(4 * 50 * 20, dtype=np.uint16).reshape(4, 50, 20)
+    tifffile.imwrite(path, values, photometric="minisblack", planarconfig="contig")
+    assert_reads_as(path, values)
+    zarr.create_array(store := path.with_suffix(".zarr"), data=values)
+    for read in read_image, FileScene.open:
+        with pytest.raises(SomsegError, match="bands last"):
+            read(store)

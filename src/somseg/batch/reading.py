@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from somseg.batch.sources import Source
-from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
+from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
 from somseg.core.scene import Scene
-from somseg.files.reading import IMAGE_SUFFIXES, read_image, sidecars
+from somseg.files.reading import IMAGE_SUFFIXES, check_options, files_behind, read_image
 from somseg.files.scenes import FileScene, is_huge
 
 
@@ -19,10 +19,7 @@ class Reading:
     mask: Path | None = None  # One file for all images, or a folder of files named like them.
 
     def __post_init__(self) -> None:
-        if self.plane is not None:
-            check_whole("plane", self.plane, 1)
-        if self.pixel_size is not None:
-            check_number("pixel_size", self.pixel_size, 1e-9, 1e12)
+        check_options(self.bands, self.plane, self.pixel_size)
         if self.mask is not None and not self.mask.exists():
             raise OptionError(f"The mask {self.mask} does not exist.")
         object.__setattr__(self, "mask", self.mask and self.mask.absolute())  # A cluster's workers start elsewhere.
@@ -42,7 +39,7 @@ class Reading:
 
     def files_of(self, source: Source) -> list[Path]:
         """Every file that the image depends on."""
-        return [source.path, *sidecars(source.path), *filter(None, [self.mask_for(source)])]
+        return [file for path in (source.path, self.mask_for(source)) if path for file in files_behind(path)]
 
     def mask_for(self, source: Source) -> Path | None:
         if self.mask is None or not self.mask.is_dir():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -55,22 +55,16 @@ def read_image(
     pixel_size : in micrometres, one number or (width, height); it overrides the file's metadata
     mask : an array or the path of an image; only pixels where it is non-zero and not transparent count
     """
-    check_bands(bands)
-    if plane is not None:
-        check_whole("plane", plane, 1)
-    size = None if pixel_size is None else _checked_pixel_size(pixel_size)
-    name, file = os.fspath(path), Path(path)
-    with blaming(name):
-        stored = _read_stored(file, plane)
-        beside = sidecars(file)
-        if (nodata := declared_nodata(beside)) is not None:
-            stored = replace(stored, meaning=replace(stored.meaning, nodata=nodata))
-        stored = replace(stored, place=read_place(file, stored.geo_driver, beside))
-        image = finished(stored, name, bands)
+    size = check_options(bands, plane, pixel_size)
+    with blaming(name := os.fspath(path)):
+        image = read_whole(Path(path), name, plane, bands)
     if size is not None:
         image = replace(image, pixel_size=size)
     if isinstance(mask, str | os.PathLike):
-        mask = _read_mask(Path(mask), image)
+        with blaming(f"the mask {mask} for {name}"):
+            cover = read_whole(Path(mask), os.fspath(mask), as_mask=True)
+        check_fit(name, image.shape, cover.name, cover.shape)
+        return under(cover, image)
     return image.masked(mask)
 
 
@@ -86,7 +80,27 @@ def reader_of(path: Path) -> str | None:
     return _READERS.get(path.suffix.lower())
 
 
-def _read_stored(path: Path, plane: int | None) -> Stored:
+def files_behind(path: Path) -> list[Path]:
+    """Every file that an image is read from."""
+    files = [path, *sidecars(path)]
+    if reader_of(path) == "tiff":
+        from somseg.files.readers.tiff_metadata import companions
+
+        with suppress(Exception):  # Reading it will say what is wrong.
+            files += companions(path)
+    return files
+
+
+def read_whole(
+    path: Path, name: str, plane: int | None = None, bands: Sequence[int | str] | None = None, as_mask: bool = False
+) -> Image:
+    stored, beside = read_stored(path, plane), sidecars(path)
+    if not as_mask:
+        stored = replace(stored, place=read_place(path, stored.geo_driver, beside))
+    return finished(stored, name, bands, declared_nodata(beside), as_mask)
+
+
+def read_stored(path: Path, plane: int | None) -> Stored:
     if path.is_dir() and reader_of(path) != "ome_zarr":
         raise Unreadable("it is a folder, not an image file")
     if path.stat().st_size == 0 and path.is_file():
@@ -96,30 +110,46 @@ def _read_stored(path: Path, plane: int | None) -> Stored:
     return import_module(f"somseg.files.readers.{reader}").read(path, plane)
 
 
-def finished(stored: Stored, name: str, bands: Sequence[int | str] | None = None, bands_last: bool = False) -> Image:
-    count = stored.meaning.band_count(stored.samples.shape[2])
+def finished(
+    stored: Stored,
+    name: str,
+    bands: Sequence[int | str] | None = None,
+    nodata: float | None = None,
+    as_mask: bool = False,
+) -> Image:
+    """A whole image or a window of one. `nodata` overrides the file's own."""
+    meaning = stored.meaning if nodata is None else replace(stored.meaning, nodata=nodata)
+    if as_mask:
+        meaning = replace(meaning, profile=None)  # It could turn a 1 into a 0, or the reverse.
+    count = meaning.band_count(stored.samples.shape[2])
     names = stored.band_names if stored.band_names and len(stored.band_names) == count else None
     chosen = None if bands is None else band_indices(bands, count, names, name)
     if names and chosen:
         names = tuple(names[i] for i in chosen)
-    pixels, valid = interpret(stored.samples, stored.meaning, chosen)
-    image = Image.from_array(pixels, name, bands_last).masked(valid).masked(stored.valid)
+    pixels, valid = interpret(stored.samples, meaning, chosen)
+    image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(stored.valid)
     image = replace(image, place=stored.place, pixel_size=stored.pixel_size, band_names=names)
     return upright(image, stored.orientation)
 
 
-def _read_mask(path: Path, image: Image) -> np.ndarray:
-    with blaming(f"the mask {path} for {image.name}"):
-        stored = _read_stored(path, None)
-        # A profile could turn a 1 into a 0, or the reverse.
-        mask = finished(replace(stored, meaning=replace(stored.meaning, profile=None)), str(path))
-    if mask.shape != image.shape:
-        sizes = [f"{width} x {height}" for height, width in (image.shape, mask.shape)]
-        raise SomsegError(f"{image.name} is {sizes[0]} pixels, but the mask {path} is {sizes[1]}.")
-    return mask.pixels.any(axis=2) & mask.valid
+def under(cover: Image, image: Image) -> Image:
+    """The image, counting only where a mask file is neither zero nor transparent."""
+    return image.masked(cover.pixels.any(axis=2) & cover.valid)
 
 
-def _checked_pixel_size(size: Any) -> tuple[float, float]:
+def check_fit(name: str, shape: tuple[int, int], mask_name: str, mask_shape: tuple[int, int]) -> None:
+    if mask_shape != shape:
+        sizes = [f"{width} x {height}" for height, width in (shape, mask_shape)]
+        raise SomsegError(f"{name} is {sizes[0]} pixels, but the mask {mask_name} is {sizes[1]}.")
+
+
+def check_options(bands: object, plane: int | None, size: Any) -> tuple[float, float] | None:
+    """Returns the pixel size as a width and a height."""
+    check_bands(bands)
+    if plane is not None:
+        check_whole("plane", plane, 1)
+    if size is None:
+        return None
     pair = tuple(size) if isinstance(size, tuple | list) or np.ndim(size) == 1 else (size, size)
     if len(pair) != 2:
         raise OptionError(f"pixel_size must be one number or (width, height), not {size!r}.")

@@ -8,10 +8,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from somseg.core.errors import SomsegError
 from somseg.core.image import Image, Place
 from somseg.files.readers.places import declared_nodata, read_place, sidecars
-from somseg.files.reading import MAX_BYTES, MAX_PIXELS, blaming, finished, read_image, reader_of
+from somseg.files.reading import (
+    MAX_BYTES,
+    MAX_PIXELS,
+    blaming,
+    check_fit,
+    check_options,
+    files_behind,
+    finished,
+    read_whole,
+    reader_of,
+    under,
+)
 
 HUGE_PIXELS, HUGE_BYTES = 64_000_000, 400_000_000  # Above either, windows are better than reading it whole.
 _opening = threading.Lock()
@@ -21,15 +31,16 @@ _opening = threading.Lock()
 class FileScene:
     path: Path
     plane: int | None
-    stamp: int  # Of the file, so that a long-lived worker never reads a changed one through an old header.
+    stamp: int  # Of its files, so that a long-lived worker never reads a changed one through an old header.
     shape: tuple[int, int]
     pixel_bytes: int
     place: Place | None
     nodata: float | None
     chosen: tuple[int | str, ...] | None = None  # Bands.
-    pixel_size: float | None = None
+    pixel_size: tuple[float, float] | None = None
     mask: "FileScene | None" = None
     grey: bool = False  # Whether to take one band of three that are equal.
+    as_mask: bool = False
 
     @classmethod
     def open(
@@ -39,24 +50,23 @@ class FileScene:
         plane: int | None = None,
         pixel_size: float | None = None,
         mask: Path | None = None,
+        as_mask: bool = False,
     ) -> "FileScene":
         """Reads only the header of a TIFF or a Zarr store. Other formats have no windows, and are read whole."""
-        path = path.absolute()
+        path, sides = path.absolute(), check_options(bands, plane, pixel_size)
         with blaming(str(path)):
-            stamp, beside = path.stat().st_ctime_ns, sidecars(path)
-            source = _source(path, plane, stamp)
+            stamp, beside = hash(tuple(file.stat().st_ctime_ns for file in files_behind(path))), sidecars(path)
+            source, nodata = _source(path, plane, stamp, None, as_mask), declared_nodata(beside)
             if isinstance(source, Image):
                 size, place = source.pixels[0, 0].nbytes, source.place
             else:
-                size, place = (
-                    source.pixel_bytes,
-                    read_place(path, source.read(slice(0, 1), slice(0, 1)).geo_driver, beside),
-                )
-        cover = None if mask is None else cls.open(mask)
-        if cover and cover.shape != source.shape:
-            raise SomsegError(f"{path} has shape {source.shape}, but the mask {mask} has shape {cover.shape}.")
+                driver = source.read(slice(0, 1), slice(0, 1)).geo_driver
+                size, place = source.pixel_bytes, None if as_mask else read_place(path, driver, beside)
+        cover = None if mask is None else cls.open(mask, as_mask=True)
+        if cover:
+            check_fit(str(path), source.shape, str(mask), cover.shape)
         chosen = None if bands is None else tuple(bands)
-        return cls(path, plane, stamp, source.shape, size, place, declared_nodata(beside), chosen, pixel_size, cover)
+        return cls(path, plane, stamp, source.shape, size, place, nodata, chosen, sides, cover, as_mask=as_mask)
 
     @property
     def name(self) -> str:
@@ -69,25 +79,24 @@ class FileScene:
     @property
     def rows_kept(self) -> int | None:
         """How many whole rows stay decoded, if a window cannot be decoded on its own."""
-        source = _source(self.path, self.plane, self.stamp, self.chosen)
+        source = self._source()
         return None if isinstance(source, Image) else source.rows_kept
 
     def window(self, rows: slice, columns: slice) -> Image:
         with blaming(self.name):
-            source = _source(self.path, self.plane, self.stamp, self.chosen)
+            source = self._source()
             if isinstance(source, Image):
                 image = source.window(rows, columns)
             else:
-                stored = source.read(rows, columns)
-                if self.nodata is not None:
-                    stored = replace(stored, meaning=replace(stored.meaning, nodata=self.nodata))
-                image = finished(stored, self.name, self.chosen, bands_last=True)
+                image = finished(source.read(rows, columns), self.name, self.chosen, self.nodata, self.as_mask)
         if self.pixel_size:
-            image = replace(image, pixel_size=(self.pixel_size, self.pixel_size))
+            image = replace(image, pixel_size=self.pixel_size)
         if self.mask:
-            cover = self.mask.window(rows, columns)
-            image = image.masked(cover.pixels.any(axis=2) & cover.valid)
+            image = under(self.mask.window(rows, columns), image)
         return image.greyed() if self.grey else image
+
+    def _source(self) -> Any:
+        return _source(self.path, self.plane, self.stamp, self.chosen, self.as_mask)
 
 
 def is_huge(path: Path, plane: int | None = None) -> bool:
@@ -109,14 +118,14 @@ def release() -> None:
     _opened.cache_clear()
 
 
-def _source(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None = None) -> Any:
+def _source(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None, as_mask: bool) -> Any:
     with _opening:
-        return _opened(path, plane, stamp, bands)
+        return _opened(path, plane, stamp, bands, as_mask)
 
 
 @lru_cache(maxsize=3)
-def _opened(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None) -> Any:
-    return _windows(path, plane) or read_image(path, bands=bands, plane=plane)
+def _opened(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None, as_mask: bool) -> Any:
+    return _windows(path, plane) or read_whole(path, str(path), plane, bands, as_mask)
 
 
 def _windows(path: Path, plane: int | None) -> Any:

@@ -32,6 +32,8 @@ class ZarrWindows:
         self._names: tuple[str, ...] | None = None
         if isinstance(node, zarr.Array):
             self._array, self._axes = node, list("yxc"[: node.ndim])
+            if node.ndim == 3 and node.shape[0] in (3, 4) and min(node.shape[1:]) > 16:
+                raise Unreadable(f"its shape is {node.shape}. Save it with the bands last, or as OME-Zarr")
         else:
             if "bioformats2raw.layout" in _attributes(node):
                 if "1" in node:

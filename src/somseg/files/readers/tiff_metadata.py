@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 from tifffile import TiffFile, TiffPage
@@ -41,6 +42,15 @@ def band_names(file: TiffFile, plane: Plane, alpha: int | None) -> tuple[str, ..
         return None
     names = [name.strip() for i, name in enumerate(names) if i != alpha]
     return tuple(name or f"band {i}" for i, name in enumerate(names, 1)) if any(names) else None
+
+
+def companions(path: Path) -> list[Path]:
+    """The other files that hold an OME-TIFF's planes, where they exist."""
+    with TiffFile(path) as file:
+        root = _parsed(file.ome_metadata)
+    others = (each for each in root.iterfind(".//{*}TiffData/{*}UUID") if each.text != root.get("UUID"))
+    paths = (path.parent / name for name in sorted({each.get("FileName", "") for each in others}))
+    return [each for each in paths if each != path and each.is_file()]
 
 
 def gdal_items(page: TiffPage, role: str) -> dict[str | None, str]:
