@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -111,13 +112,20 @@ def test_jpeg2000_profile_is_applied_once(tmp_path):
     assert np.abs(read_bytes(tmp_path / "a.jp2", data).pixels / 255 - srgb(RGB / 255)).mean() < 0.004
 
 
-def test_heic_gamut_given_by_number():
+def test_ten_bit_heic():
+    """Lossless red, teal and white columns, in a file that asks for a quarter turn."""
     pytest.importorskip("pi_heif")
-    from somseg.files.readers.heic import _profile_for
-    from somseg.files.readers.profiles import to_srgb
+    pixels = read_image(Path(__file__).parent / "data" / "ten-bit.heic").pixels
+    assert (pixels.shape, pixels.dtype) == ((24, 16, 3), np.uint16)
+    assert pixels[::8, 0].tolist() == [[65535, 0, 0], [0, 32800, 16400], [65535, 65535, 65535]]
 
-    red_in_p3 = np.uint8([[[234, 51, 35]]])
-    assert to_srgb(red_in_p3, _profile_for({"color_primaries": 12}), 255)[0, 0] == pytest.approx([255, 0, 0], abs=4)
+
+@pytest.mark.parametrize("bits", [8, 10])
+def test_gamut_given_by_number(tmp_path, bits):
+    red_in_p3 = np.tile(np.uint8([234, 51, 35]) if bits == 8 else np.uint16([939, 205, 142]), (8, 8, 1))
+    data = imagecodecs.avif_encode(red_in_p3, 100, bitspersample=bits, primaries=12, transfer=13)
+    red = read_bytes(tmp_path / "a.avif", data).pixels[0, 0]
+    assert red / np.iinfo(red.dtype).max == pytest.approx([1, 0, 0], abs=0.03)
 
 
 def test_damaged_profile_and_exif_are_ignored(tmp_path):

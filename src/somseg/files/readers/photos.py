@@ -14,7 +14,7 @@ import PIL.Image
 
 from somseg.files.readers.limits import Unreadable, check_size, plane_index
 from somseg.files.readers.meaning import Meaning, Model
-from somseg.files.readers.profiles import rescaled
+from somseg.files.readers.profiles import profile_for, rescaled
 from somseg.files.readers.stored import Stored
 
 _PLUGINS = "Jpeg", "Png", "WebP", "Gif", "Bmp", "Avif"
@@ -37,10 +37,13 @@ def read(path: Path, plane: int | None) -> Stored:
 
             data = path.read_bytes()
             return _described(apng_decode(data, index=index) if frames > 1 else png_decode(data), opened)
-        if opened.format == "AVIF" and (bits := _avif_bits(data := path.read_bytes())) > 8:
-            from imagecodecs import avif_decode
+        if opened.format == "AVIF":
+            data = path.read_bytes()
+            opened.info["icc_profile"] = opened.info.get("icc_profile") or _avif_profile(data)
+            if (bits := _avif_bits(data)) > 8:
+                from imagecodecs import avif_decode
 
-            return _described(rescaled(avif_decode(data, index=index), 2**bits - 1, 65535), opened)
+                return _described(rescaled(avif_decode(data, index=index), 2**bits - 1, 65535), opened)
         if index:
             opened.seek(index)
         return stored_from(opened)
@@ -96,6 +99,12 @@ def _needs_libpng(opened: Any) -> bool:
 def _avif_bits(data: bytes) -> int:
     flags = data[data.index(b"av1C") + 6]  # The third byte of the codec's configuration.
     return 8 if not flags & 0x40 else 12 if flags & 0x20 else 10
+
+
+def _avif_profile(data: bytes) -> bytes | None:
+    """Pillow does not pass on a gamut that is named by number."""
+    at = data.find(b"colrnclx")
+    return None if at < 0 else profile_for(*struct.unpack_from(">2H", data, at + 8))
 
 
 def _orientation(opened: PIL.Image.Image) -> int:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 _SPACES = {1: (b"GRAY", "L", "gray"), 3: (b"RGB ", "RGB", "rgb"), 4: (b"CMYK", "CMYK", "cmyk")}
+# x and y of red, green and blue, by their code in ITU-T H.273: BT.2020 and Display P3.
+_WIDE_PRIMARIES = {9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046), 12: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)}
+_HDR_TRANSFERS = 16, 18
 
 
 def to_srgb(pixels: np.ndarray, profile: bytes, top: int) -> np.ndarray:
@@ -21,6 +24,19 @@ def to_srgb(pixels: np.ndarray, profile: bytes, top: int) -> np.ndarray:
         ramp = np.arange(top + 1, dtype=pixels.dtype).reshape(1, -1, 1)
         return _converted(ramp, profile, transform, top)[0, :, 1].take(pixels, mode="clip")
     return _converted(pixels, profile, transform, top)
+
+
+def profile_for(gamut: int, transfer: int) -> bytes | None:
+    """A profile for a wide gamut that a HEIC or AVIF file names by number."""
+    if (primaries := _WIDE_PRIMARIES.get(gamut)) is None or transfer in _HDR_TRANSFERS:
+        return None
+    from imagecodecs import cms_profile
+
+    ramp = np.linspace(0, 1, 1024)
+    curve = np.where(ramp <= 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
+    xyy = [value for i in (0, 2, 4) for value in (*primaries[i : i + 2], 1.0)]
+    table = np.rint(curve * 65535).astype(np.uint16)
+    return cms_profile("rgb", whitepoint=[0.3127, 0.3290, 1.0], primaries=xyy, transferfunction=table)
 
 
 def _converted(pixels: np.ndarray, profile: bytes, transform: Any, top: int) -> np.ndarray:
