@@ -3,23 +3,30 @@
 import re
 from collections import defaultdict
 from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 import numpy as np
-import PIL.Image
 import PIL.ImageOps
 
 from somseg.core.errors import OptionError, SomsegError
+from somseg.files.readers.limits import Unreadable
+from somseg.files.readers.meaning import Meaning
+from somseg.files.readers.photos import open_photo
+from somseg.files.readers.places import declared_nodata, sidecars
+from somseg.files.readers.pnm import read_values
+from somseg.files.reading import blaming, finished, read_stored, reader_of
 
 LABEL_SUFFIXES = {".mat", ".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm"}
 
 
 def read_label_maps(path: Path) -> list[np.ndarray]:
     """The (H, W) integer maps in a file: several in a Berkeley .mat file, otherwise one."""
-    try:
-        maps = _read_matlab(path) if path.suffix.lower() == ".mat" else [_read_one(path)]
-    except Exception as error:  # Decoders raise all kinds on a damaged file.
-        raise SomsegError(f"Cannot read labels from {path}: {error}") from error
+    with blaming(f"labels from {path}"):
+        try:
+            maps = _read_matlab(path) if path.suffix.lower() == ".mat" else [_read_one(path)]
+        except Unreadable as error:  # Its advice, such as --plane, is for images.
+            raise Unreadable(str(error).partition(". ")[0]) from error
     return [_as_labels(each, path) for each in maps]
 
 
@@ -84,18 +91,24 @@ def _read_matlab(path: Path) -> list[np.ndarray]:
         return [entry["Segmentation"][0, 0] for entry in variables["groundTruth"].ravel()]
     if "segs" in variables:
         return list(variables["segs"].ravel())
-    raise ValueError("it holds neither groundTruth nor segs")
+    raise Unreadable("it holds neither groundTruth nor segs")
 
 
 def _read_one(path: Path) -> np.ndarray:
-    if path.suffix.lower() == ".npy":
+    """The numbers as stored, but upright, and 0 where the file has no data."""
+    if (reader := reader_of(path)) == "npy":
         return np.load(path, allow_pickle=False)
-    if path.suffix.lower() in (".tif", ".tiff"):
-        import tifffile
-
-        return tifffile.imread(path)
-    with path.open("rb") as file, PIL.Image.open(file) as opened:
-        return np.array(PIL.ImageOps.exif_transpose(opened))  # A palette image gives its indices.
+    if reader == "pnm":
+        values = read_values(path, None)[0]
+        return values.astype(values.dtype.newbyteorder("="))
+    if reader == "photos":
+        with open_photo(path) as opened:
+            if opened.mode in ("P", "1"):  # Their indices, not their colours.
+                return np.array(PIL.ImageOps.exif_transpose(opened))
+    stored = read_stored(path, None)
+    plain = Meaning(alpha=stored.meaning.alpha, nodata=stored.meaning.nodata)
+    image = finished(replace(stored, meaning=plain), str(path), nodata=declared_nodata(sidecars(path)))
+    return image.pixels if image.mask is None else np.where(image.mask[:, :, None], image.pixels, 0)
 
 
 def _as_labels(array: np.ndarray, path: Path) -> np.ndarray:
@@ -103,8 +116,8 @@ def _as_labels(array: np.ndarray, path: Path) -> np.ndarray:
     if array.ndim == 3 and array.shape[2] <= 4:
         if array.shape[2] in (2, 4):
             array = array[:, :, :-1] * (array[:, :, -1:] > 0)
-        grey = (array == array[:, :, :1]).all()
-        array = array[:, :, 0] if grey else array.astype(np.int64) @ [1 << 16, 1 << 8, 1]
+        grey, bits = (array == array[:, :, :1]).all(), 16 if array.dtype == np.uint16 else 8
+        array = array[:, :, 0] if grey else array.astype(np.int64) @ [1 << 2 * bits, 1 << bits, 1]
     if array.ndim != 2 or array.dtype.kind not in "buif" or (array.dtype.kind == "f" and (array % 1 != 0).any()):
         raise SomsegError(f"{path} is not a label image: it must hold one whole number a pixel.")
     return array if array.dtype.kind in "ui" else array.astype(np.int64)

@@ -8,11 +8,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-import PIL.Image
+import PIL.ImageOps
 
 from somseg.classes.scorer import MAX_CLASSES
 from somseg.core.errors import SomsegError
 from somseg.files.label_images import LABEL_SUFFIXES, read_label_maps
+from somseg.files.readers.photos import open_photo
+from somseg.files.reading import blaming
 
 SCRIBBLE_SUFFIXES = LABEL_SUFFIXES - {".mat"} | {".geojson", ".json"}
 _SAME_PAINT = 24  # Colours this near a commoner one are its soft edge, or its copy through a colour profile.
@@ -67,13 +69,11 @@ def _painted_layer(path: Path) -> np.ndarray | None:
     """Packed colours plus one, and 0 where unpainted; None for a label image."""
     if path.suffix.lower() not in (".png", ".bmp", ".gif"):
         return None
-    try:
-        with PIL.Image.open(path) as opened:
-            indexed, rgba = np.array(opened) if opened.mode == "P" else None, np.array(opened.convert("RGBA"))
-            if opened.mode.startswith(("I", "F")):
-                return None
-    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise SomsegError(f"Cannot read strokes from {path}: {error}") from error
+    with blaming(f"strokes from {path}"), open_photo(path) as opened:
+        if opened.mode.startswith(("I", "F")) or (opened.mode == "L" and opened.info.get("transparency") == 0):
+            return None  # Deep labels, or GDAL's way of saving nodata 0.
+        PIL.ImageOps.exif_transpose(opened, in_place=True)
+        indexed, rgba = np.array(opened) if opened.mode == "P" else None, np.array(opened.convert("RGBA"))
     packed, alpha = rgba[:, :, :3] @ np.array([1 << 16, 1 << 8, 1], np.int32), rgba[:, :, 3]
     if indexed is not None and (indexed == 0).mean() >= 0.5 and alpha[indexed > 0].all():
         return None  # Index 0 is the background, as in a label image.

@@ -81,7 +81,7 @@ def _present(samples: np.ndarray, nodata: float) -> np.ndarray:
 def _colours(samples: np.ndarray, meaning: Meaning, top: float) -> np.ndarray:
     used = {"rgb": 3, "ycbcr": 3, "cmyk": 4}.get(meaning.model, 1)
     if meaning.model == "bands" and samples.shape[2] > 1:
-        return _widened(samples, top)
+        return widened(samples, top)
     first, rest = samples[:, :, :used], samples[:, :, used:]
     if meaning.palette is not None:
         first, top = meaning.palette.take(first[:, :, 0], axis=0, mode="clip"), 255
@@ -89,7 +89,7 @@ def _colours(samples: np.ndarray, meaning: Meaning, top: float) -> np.ndarray:
         first = first.dtype.type(top) - first
     elif meaning.model == "ycbcr":
         first = from_ycbcr(first, top)
-    first, rest = _widened(first, top), _widened(rest, top)
+    first, rest = widened(first, top), widened(rest, top)
     top = 255 if first.dtype == np.uint8 else top
     if meaning.profile and first.dtype in (np.uint8, np.uint16):
         first = to_srgb(first, meaning.profile, int(top))
@@ -101,7 +101,7 @@ def _colours(samples: np.ndarray, meaning: Meaning, top: float) -> np.ndarray:
     return first
 
 
-def _widened(samples: np.ndarray, top: float) -> np.ndarray:
+def widened(samples: np.ndarray, top: float) -> np.ndarray:
     """Depths under 8 bits as 0 to 255."""
     if samples.dtype != np.uint8 or top >= 255:
         return samples

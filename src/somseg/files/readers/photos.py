@@ -5,6 +5,8 @@ Pillow has no colour deeper than 8 bits. Where the header shows that it would lo
 
 import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -27,9 +29,7 @@ warnings.filterwarnings(
 
 
 def read(path: Path, plane: int | None) -> Stored:
-    with path.open("rb") as file:
-        opened = _open(file)
-        check_size(opened.height, opened.width, len(opened.getbands()), 2)
+    with open_photo(path) as opened:
         frames = getattr(opened, "n_frames", 1)
         index = plane_index(plane, frames)
         if opened.format == "PNG" and _needs_libpng(opened):
@@ -77,8 +77,16 @@ def _described(samples: np.ndarray, opened: PIL.Image.Image, valid: np.ndarray |
     return Stored(samples, meaning, valid, _orientation(opened))
 
 
+@contextmanager
+def open_photo(path: Path) -> Iterator[Any]:
+    """`PIL.Image.open` with our pixel limit. Its own is process-wide, and too low for a phone's largest photos."""
+    with path.open("rb") as file:
+        opened = _open(file)
+        check_size(opened.height, opened.width, len(opened.getbands()), 2)
+        yield opened
+
+
 def _open(file: BinaryIO) -> Any:
-    """`PIL.Image.open` without its pixel limit, which is process-wide and too low for a phone's largest photos."""
     prefix = file.read(16)
     file.seek(0)
     for name in _PLUGINS:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from somseg.files.readers.limits import Unreadable, check_size, plane_index
+from somseg.files.readers.meaning import widened
 from somseg.files.readers.stored import Stored
 
 _NUMBER = rb"(?:\s|#[^\r\n]*+)++(\d+)"
@@ -13,6 +14,12 @@ _HEADER = re.compile(rb"P(?:([14])" + _NUMBER * 2 + rb"|([2356])" + _NUMBER * 3 
 
 
 def read(path: Path, plane: int | None) -> Stored:
+    values, top = read_values(path, plane)
+    return Stored(widened(values, top))
+
+
+def read_values(path: Path, plane: int | None) -> tuple[np.ndarray, int]:
+    """The (H, W, bands) numbers in the file, and the one that is white."""
     with path.open("rb") as file:
         if (header := _HEADER.match(file.read(2**16))) is None:
             raise Unreadable("it is not a PBM, PGM or PPM image")
@@ -40,6 +47,4 @@ def read(path: Path, plane: int | None) -> Stored:
         values = np.unpackbits(values.reshape(height, -1), axis=1, count=width)
     if kind in (1, 4):
         values = 1 - values  # 1 is black.
-    if top < 255:
-        values = np.rint(np.arange(256) * 255 / top).clip(0, 255).astype(np.uint8)[values]
-    return Stored(values.reshape(height, width, bands))
+    return values.reshape(height, width, bands), top
