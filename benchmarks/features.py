@@ -1,32 +1,28 @@
 """Every feature through every interface, on small and large inputs, each beside a peer or a floor."""
 
-import os
-import shutil
-import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
 
 import cv2
-import dask.array as da
 import imagecodecs
 import numpy as np
 import PIL.Image
 import tifffile
+import zarr
 from skimage.measure import regionprops_table
 from skimage.metrics import variation_of_information
 from skimage.segmentation import mark_boundaries
 
 import somseg
-from benchmarks.common import large_photo, photos, race, run_process, show
+from benchmarks.common import large_photo, photos, race, show
+from benchmarks.interfaces import interfaces, start_up
 from benchmarks.merge import opencv_graph
 from benchmarks.papers import opencv_kmeans
 from somseg import metrics
 from somseg.files.exports import EXPORTS
 from somseg.methods.registry import METHODS
 from somseg.som.nearest import DISTANCES
-
-PYTHON, COMMAND = [sys.executable, "-c"], [sys.executable, "-m", "somseg"]
 
 
 def run(data):
@@ -35,7 +31,7 @@ def run(data):
     with tempfile.TemporaryDirectory() as name:
         in_python(inputs(images), Path(name))
         readers(large_photo(images, 6), Path(name))
-        interfaces(large_photo(images, 12), Path(name))
+        interfaces(images, Path(name))
         start_up(images[0], Path(name))
 
 
@@ -62,10 +58,15 @@ def features_of(image, scratch, noise):
     marks = np.zeros(image.shape, np.int32)
     marks[:: len(marks) // 8] = many.classes[:: len(marks) // 8].clip(0, 3)
     lesson, unaided = somseg.Lesson([image], workers=1), somseg.fit(image, 4)
-    taught = lesson.teach([marks])
+    taught, rng = lesson.teach([marks]), np.random.default_rng(0)
 
     def segment(method, **options):
         return lambda: somseg.segment(image, method, workers=1, **options).regions
+
+    def teach_again():
+        y, x = rng.integers(np.array(image.shape) - 40)
+        marks[y : y + 4, x : x + 200] = 1
+        return lesson.teach([marks])
 
     def afresh():
         return type(many)(many.image, many.settings, many._seen, many._labels)
@@ -80,9 +81,10 @@ def features_of(image, scratch, noise):
         "fit, unaided": lambda: somseg.fit(image, workers=1),
         "classify, unaided": lambda: unaided.classify(image, workers=1).classes,
         "classify, taught": lambda: taught.classify(image, workers=1).classes,
-        "teach again": lambda: lesson.teach([marks]),
+        "teach again after a stroke": teach_again,
         "(Luv and cv2.kmeans)": lambda: opencv_kmeans(rgb),
         "cut": lambda: tree.cut(tree.region_range[1] // 2 + 1).regions,
+        "(copying a label image)": tree.regions.copy,
         "boundary strength": tree.boundary_strength,
         "saliency": lambda: somseg.saliency(image, workers=1),
         "entropy index": lambda: metrics.entropy_index(image, many.classes),
@@ -109,8 +111,10 @@ def in_python(images, scratch):
     times, peaks = {}, {}
     for kind, image in images.items():
         for name, function in features_of(image, scratch, kind == "noise").items():
-            slow_peer = name.startswith("(") and "Lab" not in name and kind in ("2.4 MP", "24 MP")
-            seconds = np.nan if slow_peer else race({0: lambda _, f=function: f()}, [0], 1, warm=kind != "24 MP")[0]
+            slow_peer = (
+                name.startswith("(") and "Lab" not in name and "copying" not in name and kind in ("2.4 MP", "24 MP")
+            )
+            seconds = np.nan if slow_peer else race({0: lambda _, f=function: f()}, [0], 2)[0]
             times.setdefault(name, {})[kind] = seconds
             if kind == "2.4 MP" and not slow_peer:
                 tracemalloc.start()
@@ -145,50 +149,7 @@ def readers(photo, scratch):
         np.save(path, photo) if suffix == "npy" else PIL.Image.fromarray(photo).save(path, speed=10)
         seconds = race({"ours": somseg.read_image, "floor": floor}, [path], rounds=2)
         rows.append([suffix, f"{1e3 * seconds['ours']:.0f}", f"{1e3 * seconds['floor']:.0f}"])
+    (stored := zarr.create_array(scratch / "photo.zarr", shape=photo.shape, dtype=photo.dtype))[:] = photo
+    seconds = race({"ours": somseg.read_image, "floor": lambda _: stored[:]}, [scratch / "photo.zarr"], rounds=2)
+    rows.append(["zarr", *(f"{1e3 * each:.0f}" for each in seconds.values())])
     show("Reading 6 megapixels, ms", ["", "read_image", "the bare decoder"], rows)
-
-
-def interfaces(photo, scratch):
-    path, model = scratch / "large.jpg", somseg.fit(photo, 4)
-    PIL.Image.fromarray(photo).save(path, quality=92)
-    model.save(scratch / "model.npz")
-    calls = {
-        method: (lambda image, m=method: somseg.segment(image, m), ["segment", "--method", method])
-        for method in METHODS
-    }
-    calls["classify"] = model.classify, ["classify", "--model", scratch / "model.npz"]
-    rows = []
-    for name, (call, arguments) in calls.items():
-        lazy = da.from_array(photo, (2048, 2048, 3))
-        seconds = race(
-            {0: lambda _, f=call: f(path).classes, 1: lambda _, f=call, a=lazy: f(a).classes.compute()}, [0], 1
-        )
-        shutil.rmtree(scratch / "out", ignore_errors=True)
-        rows.append(
-            [
-                name,
-                *(
-                    f"{s:.2f}"
-                    for s in (*seconds.values(), run_process(*COMMAND, *arguments, path, "-o", scratch / "out")[0])
-                ),
-            ]
-        )
-    header = ["", "Python, from the file", "Dask array", "the command, with every output and the report"]
-    show("Seconds for 12 megapixels on all cores", header, rows)
-
-
-def start_up(photo, scratch):
-    PIL.Image.fromarray(photo).save(scratch / "small.jpg")
-    fresh = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
-
-    def ours(number):
-        return run_process(*COMMAND, "segment", scratch / "small.jpg", "-o", scratch / f"start{number}", env=fresh)[0]
-
-    floor = min(run_process(*PYTHON, "import numba, cv2; numba.njit(lambda: 0)()")[0] for _ in range(3))
-    runs = {"import Numba and OpenCV, and compile nothing": floor, "first run": ours(0)}
-    runs |= {"later runs": min(map(ours, (1, 2, 3))), "--help": run_process(*COMMAND, "--help")[0]}
-    show(
-        "Starting",
-        ["", "seconds", "times the first row"],
-        [[name, f"{s:.2f}", f"{s / floor:.1f}"] for name, s in runs.items()],
-    )

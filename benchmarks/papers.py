@@ -35,15 +35,14 @@ def speed(images):
 
 def engine(images):
     samples = [cv2.cvtColor(image, cv2.COLOR_RGB2Luv).reshape(-1, 3).astype(np.float32) for image in images[:10]]
-    seconds = race(
-        {
-            "faiss k-means": lambda x: faiss.Kmeans(3, 81, niter=10, max_points_per_centroid=10**7).train(x),
-            "somseg.SOM": lambda x: somseg.SOM((9, 9), epochs=10, workers=1).fit(x),
-        },
-        samples,
-    )
+    contestants = {
+        "faiss k-means": lambda x: faiss.Kmeans(3, 81, niter=10, max_points_per_centroid=10**7).train(x),
+        "somseg.SOM": lambda x: somseg.SOM((9, 9), epochs=10, workers=1).fit(x),
+    }
     minisom = {"MiniSom, one pass": lambda x: MiniSom(9, 9, 3, random_seed=0).train(x, len(x))}
-    show_race("Ten passes over every pixel, 81 nodes", seconds | race(minisom, samples[:1], rounds=1))
+    show_race("Ten passes over every pixel, 81 nodes", race(contestants, samples) | race(minisom, samples[:1], 1))
+    jittered = [each + np.random.default_rng(0).random(each.shape, np.float32) for each in samples]
+    show_race("The same with noise added, so that no sample repeats", race(contestants, jittered))
 
 
 def two_cores(photo):

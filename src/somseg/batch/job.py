@@ -19,7 +19,6 @@ from somseg.core.parallel import using_workers
 from somseg.files.scenes import release
 from somseg.tiled.engine import ClusterError, Engine
 from somseg.tiled.plan import tile_side
-from somseg.tiled.store import LAYOUT
 
 # Everything that each kind of task may have written for an image: folders, with their suffixes.
 _RASTERS = (".png", ".tif")
@@ -61,7 +60,7 @@ class Worker:
         def run(outputs: Outputs) -> None:
             scene = self.reading.scene(source)
             chosen = tile_side(side, scene)
-            folder = tiles / f"{key[:32]}-{chosen}-{LAYOUT}"
+            folder = tiles / f"{key[:32]}-{chosen}"
             for stale in set(tiles.glob("*")) - {folder}:
                 remove(set_aside(stale))
             self.task.run_tiled(Tiling(scene, chosen, engine, folder), outputs)

@@ -104,6 +104,8 @@ def _augment(
                         else:
                             queue[tail] = human_of[found]
                             tail += 1
+                if free >= 0:
+                    break
         if free < 0:
             continue  # What a failed search reached can never lead anywhere, so it stays marked.
         for i in range(1, tail):

@@ -23,7 +23,6 @@ from somseg.tiled.pieces import Summary, pieces_of
 from somseg.tiled.plan import labelled
 
 OVERVIEW_SIDE = 2048
-LAYOUT = 2  # Of the files of a tile. Unfinished work in another is done again.
 
 
 @dataclass(frozen=True)
