@@ -11,6 +11,7 @@ import tifffile
 from helpers import command, save, somseg_command
 
 import somseg
+from somseg.core.progress import Listener
 from somseg.tiled import engine
 from somseg.tiled.store import TileStore
 
@@ -88,6 +89,26 @@ def test_an_unreachable_scheduler_is_named(cluster, tmp_path, photo, monkeypatch
     monkeypatch.setattr(engine, "CONNECT_SECONDS", 1)
     with pytest.raises(somseg.SomsegError, match=f"Cannot reach a Dask scheduler at {address}"):
         somseg.segment_files(save(tmp_path / "a.png", photo), tmp_path / "out", scheduler=address)
+
+
+def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, tmp_path, monkeypatch):
+    def fail(number):
+        (tmp_path / f"{number}.begun").touch()
+        time.sleep(0.1)
+        raise ValueError("damaged")
+
+    address, processes = cluster
+    monkeypatch.setattr(engine, "CONNECT_SECONDS", 2)
+    with engine.engine(address, 1, Listener()) as running:
+        with pytest.raises(ValueError, match="damaged") as held:
+            running.map(fail, range(100), "Tiles")
+        assert running.map(abs, [-1, -2], "Tiles") == [1, 2]
+        assert held.value and len(list(tmp_path.glob("*.begun"))) < 50
+
+        processes[0].kill()
+        wait_for(lambda: running.client.status == "closed")
+        with pytest.raises(engine.ClusterError, match="Lost the Dask scheduler"):
+            running.map(abs, [-1], "Tiles")
 
 
 def test_a_killed_run_keeps_its_tiles_and_looks_unfinished(job, tmp_path, monkeypatch):

@@ -29,7 +29,7 @@ class Engine:
         """The results, in order. They are all held at once, so anything large belongs in a file."""
         self.listener.started(what, len(items))
         name = f"somseg-{uuid.uuid4().hex}"
-        # Dask starts tasks in the order of their names, and tiles in raster order share a TIFF's strips.
+        # Dask orders equal tasks by name, last first. Tiles that are near in raster order share a TIFF's strips.
         named = {f"{name}-{number:09}": _Opaque(item) for number, item in enumerate(items)}
         return (self._on_cluster if self.client else self._on_threads)(function, named, name)
 
@@ -53,13 +53,18 @@ class Engine:
         shared = dask.delayed(_Opaque(function), name=f"{name}-function", traverse=False)  # Sent once.
         tasks = [dask.delayed(_apply)(shared, item, dask_key_name=key) for key, item in named.items()]
         # The graph may carry an overview, or the classes of millions of regions. That is by design.
-        with _cluster_errors(self.client), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        with _cluster_errors(), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
             futures = self.client.compute(tasks)
-            for future in as_completed(futures, loop=self.client.loop):
-                if future.status in ("error", "cancelled"):
-                    future.result()
-                self.listener.advanced()
-            return self.client.gather(futures)
+            try:
+                for future in as_completed(futures, loop=self.client.loop):
+                    if future.status in ("error", "cancelled"):
+                        future.result()
+                    self.listener.advanced()
+                return self.client.gather(futures)
+            finally:
+                # Dask works on while anything holds a future, as a traceback does. Tasks under way still finish.
+                for future in futures:
+                    future.release()
 
     def executor(self) -> Executor:
         return _ClusterExecutor(self.client)
@@ -74,32 +79,30 @@ def engine(scheduler: str | None, threads: int, listener: Listener) -> Iterator[
     require("distributed", "dask", "--scheduler uses a Dask cluster")
     from distributed import Client
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It would repeat each failure, with a traceback.
+    # It would repeat each failure with a traceback, even after the client has closed.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ClusterError(
             f"Cannot reach a Dask scheduler at {scheduler}. Is `dask scheduler` running there?"
         ) from error
-    with client:
+    with client, _cluster_errors():
         try:
             client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
         except TimeoutError as error:
             raise ClusterError(f"The scheduler has no worker. Start one with `dask worker {scheduler}`.") from error
-        with _cluster_errors(client):
-            yield Engine(sum(client.nthreads().values()), listener, client)
+        yield Engine(sum(client.nthreads().values()), listener, client)
 
 
 @contextmanager
-def _cluster_errors(client: Any) -> Iterator[None]:
-    if client is None:
-        yield
-        return
+def _cluster_errors() -> Iterator[None]:
+    from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 
     try:
         yield
-    except (CancelledError, CommClosedError) as error:
+    except (CancelledError, CommClosedError, ClosedClientError) as error:  # The last, once it has given up retrying.
         raise ClusterError("Lost the Dask scheduler. Once it is back, the same command carries on.") from error
 
 
