@@ -12,7 +12,8 @@ from somseg.core.image import Image
 from somseg.core.scene import Scene
 from somseg.files.reading import from_pillow, read_image
 from somseg.files.scenes import FileScene, is_huge
-from somseg.tiled.arrays import ArrayScene
+from somseg.tiled.arrays import ArrayScene, computed
+from somseg.tiled.arrays import is_lazy as is_lazy
 
 
 def as_image(image: Any, mask: Any = None) -> Image:
@@ -21,7 +22,8 @@ def as_image(image: Any, mask: Any = None) -> Image:
     elif _is_pillow(image):
         image = from_pillow(image)
     elif not isinstance(image, Image):
-        image = Image.from_array(image)
+        # NumPy's own conversion would drop the mask of a masked Dask array.
+        image = Image.from_array(computed(image)[0] if hasattr(image, "__dask_graph__") and is_lazy(image) else image)
         pixels = image.pixels
         if pixels.dtype == np.uint8 and pixels.shape[2] == 4 and pixels[:, :, 3].min() == 255:  # Opaque RGBA.
             image = replace(image, pixels=np.ascontiguousarray(pixels[:, :, :3]))
@@ -33,10 +35,6 @@ def as_scene(image: Any) -> Scene:
     if isinstance(image, str | os.PathLike) and is_huge(Path(image)):
         return FileScene.open(Path(image))
     return ArrayScene(image) if is_lazy(image) else as_image(image)
-
-
-def is_lazy(image: Any) -> bool:
-    return type(image).__module__.partition(".")[0] in ("dask", "zarr")
 
 
 def is_one_image(given: Any) -> bool:

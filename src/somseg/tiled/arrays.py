@@ -26,13 +26,12 @@ class ArrayScene:
 
     def __post_init__(self) -> None:
         require("dask", "dask", "Lazy arrays are worked on tile by tile")
-        # A small array of the same form gets the checks that any other would.
-        sides, rest = self.array.shape[:2], self.array.shape[2:]
-        Image.from_array(
-            np.zeros([*(min(n, 32) for n in sides), *(min(n, MAX_BANDS + 1) for n in rest)], self.array.dtype)
-        )
-        if self.mask is not None and np.shape(self.mask) != self.shape:
-            raise SomsegError(f"The image has shape {self.shape}, but the mask has shape {np.shape(self.mask)}.")
+        object.__setattr__(self, "array", _sliceable(self.array, self.name))
+        _check_form(self.array.shape, self.array.dtype)
+        if self.mask is not None:
+            object.__setattr__(self, "mask", _sliceable(self.mask, "The mask"))
+            if self.mask.shape not in (self.shape, (*self.shape, 1)):
+                raise SomsegError(f"The image has shape {self.shape}, but the mask has shape {self.mask.shape}.")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,15 +64,53 @@ class ArrayScene:
 
     def windows(self, boxes: list[Box]) -> list[Image]:
         """Together, so that each chunk is read once."""
-        import dask
-
         parts = [(self.array[box], None if self.mask is None else self.mask[box]) for box in boxes]
-        return [self.as_image(*part) for part in dask.compute(*parts)]
+        return [self.as_image(*part) for part in computed(*parts)]
 
     def lazy_windows(self, boxes: list[Box]) -> Iterator[tuple[Any, Any]]:
         """Pixels and mask of each box, as parts of a graph."""
         array, mask = _lazy(self.array), None if self.mask is None else _lazy(self.mask)
         return ((array[box], None if mask is None else mask[box]) for box in boxes)
+
+
+def is_lazy(array: Any) -> bool:
+    """Whether it is a Dask or Zarr array, or an xarray one that holds a Dask array."""
+    package = type(array).__module__.partition(".")[0]
+    return package in ("dask", "zarr") or (package == "xarray" and getattr(array, "chunks", None) is not None)
+
+
+def computed(*arrays: Any) -> tuple[Any, ...]:
+    """Read Dask arrays, from any thread. Anything else is passed through."""
+    import dask
+
+    # Dask's global callbacks are not safe across threads: sharing napari's cache fails both its reads and ours.
+    return dask.compute(*arrays, callbacks=())
+
+
+def _sliceable(array: Any, name: str) -> Any:
+    import dask.array as da
+
+    if isinstance(getattr(array, "chunks", None), tuple) and isinstance(getattr(array, "data", None), da.Array):
+        array = array.data  # Of xarray.
+    if is_lazy(array) and not isinstance(getattr(array, "shape", None), tuple):
+        raise SomsegError(f"{name} must be an array, not a {type(array).__name__}.")
+    if not hasattr(array, "shape"):
+        array = np.asarray(array)
+    if np.isnan(array.shape).any():
+        raise SomsegError(f"{name} has chunks of unknown size. Call its compute_chunk_sizes() first.")
+    return array
+
+
+def _check_form(shape: tuple[int, ...], dtype: Any) -> None:
+    """A small array of the same form gets the checks that any other would."""
+    small = [*(min(n, 32) for n in shape[:2]), *(min(n, MAX_BANDS + 1) for n in shape[2:])]
+    try:
+        Image.from_array(np.zeros(small, dtype))
+    except SomsegError:
+        pass
+    else:
+        return
+    Image.from_array(np.broadcast_to(np.zeros((), dtype), shape))  # Fails alike, but names the true shape.
 
 
 def _lazy(array: Any) -> Any:
