@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import somseg
+from somseg.tiled.arrays import computed
 
 HUGE_PIXELS = 32_000_000  # A larger image is never held or classified whole.
 _CHUNK_BYTES = 1 << 20
@@ -48,7 +49,8 @@ class Source:
         """An `Image`, or a Dask array if it is huge. It may read from disk, so call it off the interface thread."""
         if self.huge:
             return lazy(self.levels[0])
-        return somseg.Image.from_array(np.asarray(self.levels[0]), self.name, bands_last=True).masked(self.mask)
+        pixels, mask = computed(self.levels[0], self.mask)
+        return somseg.Image.from_array(pixels, self.name, bands_last=True).masked(mask)
 
     def overview(self) -> tuple[Any, tuple[float, float]]:
         """The finest `Image` that is not huge, and the height and width of its pixels."""
@@ -56,7 +58,7 @@ class Source:
             return self.image(), (1, 1)
         level = next((each for each in self.levels if _area(each) <= HUGE_PIXELS), self.levels[-1])
         step = int(np.ceil((_area(level) / HUGE_PIXELS) ** 0.5))
-        pixels = np.asarray(level[step // 2 :: step, step // 2 :: step])
+        (pixels,) = computed(level[step // 2 :: step, step // 2 :: step])
         size = step * self.shape[0] / level.shape[0], step * self.shape[1] / level.shape[1]
         return somseg.Image.from_array(pixels, self.name, bands_last=True), size
 

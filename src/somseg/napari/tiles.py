@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from somseg.napari.source import Source
+from somseg.tiled.lazy import classified_now
 
 SIDE = 1024
 MOST_A_VIEW = 16
@@ -26,8 +27,7 @@ def doubt_of(classes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
 
 class Tiles:
     def __init__(self, model: Any, source: Source) -> None:
-        result = model.classify(source.image(), tile=SIDE)
-        self._lazy = result.classes, result.confidence
+        self._result = model.classify(source.image())  # Lazy. It settles the whole image's value scale.
         self._count = max(model.names) + 1
         self.shape, self.dtypes = source.shape, (np.min_scalar_type(self._count - 1), np.dtype(np.uint8))
         self.done: dict[Index, tuple[np.ndarray, np.ndarray]] = {}
@@ -48,9 +48,8 @@ class Tiles:
         return sorted(product(down, across), key=lambda index: (index[0] - y) ** 2 + (index[1] - x) ** 2)
 
     def compute(self, index: Index) -> None:
-        import dask
-
-        classes, confidence = dask.compute(*(each.blocks[index] for each in self._lazy))
+        rows, columns = (slice(n * SIDE, min((n + 1) * SIDE, side)) for n, side in zip(index, self.shape, strict=True))
+        classes, confidence = classified_now(self._result, (rows, columns))
         # New dictionaries, since the interface thread may be reading the old ones.
         self._areas = self._areas | {index: np.bincount(classes.ravel(), minlength=self._count)}
         kept = dict(list(self.done.items())[1 - _MOST_KEPT :])

@@ -11,7 +11,7 @@ import numpy as np
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
-from somseg.core.tiles import Box
+from somseg.core.tiles import Box, Tile
 from somseg.regions.connect import Runs
 from somseg.regions.measure import Measures, measure_runs
 from somseg.results import tables
@@ -109,6 +109,14 @@ class LazyResult:
         chunks = [da.from_delayed(block, shape, dtype) for block, shape in zip(blocks, shapes, strict=True)]
         across = self._plan.across
         return da.block([chunks[first : first + across] for first in range(0, len(chunks), across)])
+
+
+def classified_now(result: LazyResult, box: Box) -> tuple[np.ndarray, np.ndarray]:
+    """A model's classes and confidence in one box, before any minimum area, with no graph of the whole image."""
+    scene, labeller = result._scene, result._plan.labeller
+    tile = Tile.around(box, scene.shape, labeller.halo, labeller.grid)
+    found = labelled(labeller, scene.window(*tile.outer), tile)
+    return found[0], _confidence(found)
 
 
 def one_by_one(function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
