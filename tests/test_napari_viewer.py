@@ -262,6 +262,18 @@ def test_kinds_of_layer(app, photo, kind):
     assert not app.notes
 
 
+def test_the_plane_and_the_click_allow_for_units(app, photo):
+    app.viewer.add_image(np.zeros((3, 9, 9), np.uint8), units=("nm",) * 3, scale=(1000,) * 3)
+    app.viewer.add_image(np.moveaxis(photo[:60, :60], -1, 0), units=("um",) * 3, rgb=False)
+    app.segment.chooser.image.setCurrentIndex(1)
+    app.viewer.dims.set_point(0, 1000)
+    assert app.segment.chooser.source().plane == (1,)
+    app.press(app.segment, "Segment")
+    app.press(app.segment, "Pick regions")
+    click(app.layer("mask"), (1000, 20_000, 30_000))
+    assert app.layer("mask").data[20, 30]
+
+
 def test_a_huge_layer_is_classified_only_where_it_is_viewed(app, photo, monkeypatch):
     monkeypatch.setattr(source, "HUGE_PIXELS", 100_000)
     monkeypatch.setattr(source, "_STROKES_SIDE", 400)

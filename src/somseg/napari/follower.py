@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QTimer
 
+from somseg.napari.layers import in_pixels
 from somseg.napari.parts import listen
 from somseg.napari.runner import Job, Runner
 from somseg.napari.tiles import MOST_A_VIEW, Tiles
@@ -46,7 +47,7 @@ class Follower(Runner):
         centre, half = np.array(self._camera.center[-2:]), np.array(self._viewer.canvas.size) / self._camera.zoom / 2
         world = [centre + half * signs for signs in product((-1, 1), repeat=2)]
         order = np.argsort(self._viewer.dims.displayed[-2:])  # The view may be transposed.
-        corners = np.array([layer.world_to_data(each[order]) for each in world])
+        corners = np.array([in_pixels(self._viewer, layer, each[order]) for each in world])
         near = tiles.within(corners.min(axis=0), corners.max(axis=0))[:MOST_A_VIEW]
         wanted = [index for index in near if index not in tiles.done]
 

@@ -43,6 +43,17 @@ def placement_of(layer: Any) -> dict[str, Any]:
     }
 
 
+def in_pixels(viewer: Any, layer: Any, world: Any) -> np.ndarray:
+    """A point of the viewer, in a layer's data. napari converts units to draw, but not in `world_to_data`."""
+    point = np.array(world, float)
+    units = viewer.dims.units or ()
+    for axis in range(1, min(len(point), len(units), layer.ndim) + 1):
+        shared, own = units[-axis], layer.units[-axis]
+        if shared != own and shared.is_compatible_with(own):
+            point[-axis] = (point[-axis] * shared).m_as(own)
+    return layer.world_to_data(point)
+
+
 def shape_of(layer: Any) -> tuple[int, ...]:
     return tuple(_levels(layer)[0].shape[: layer.ndim])
 
@@ -52,7 +63,7 @@ def _levels(layer: Any) -> list[Any]:
 
 
 def _plane(viewer: Any, layer: Any, channel_axis: int | None) -> tuple[int | slice, ...]:
-    point, shape = layer.world_to_data(viewer.dims.point), shape_of(layer)
+    point, shape = in_pixels(viewer, layer, viewer.dims.point), shape_of(layer)
     return tuple(
         slice(None) if axis == channel_axis else int(np.clip(round(point[axis]), 0, shape[axis] - 1))
         for axis in range(layer.ndim - 2)

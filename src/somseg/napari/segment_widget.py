@@ -13,6 +13,7 @@ import somseg
 from somseg.napari import outputs
 from somseg.napari.chooser import Chooser
 from somseg.napari.cuts import STEPS, Cuts
+from somseg.napari.layers import in_pixels
 from somseg.napari.options import Options
 from somseg.napari.parts import button, column, guard_removals, row, text, unwrapped
 from somseg.napari.runner import Runner
@@ -159,7 +160,7 @@ class SegmentWidget(QWidget):
             yield
         if left and self._cuts and self._pick.isEnabled() and self._pick.isChecked() and layer.mode == "pan_zoom":
             mask = self._mask(self._cuts)
-            region = self._cuts.region_at(*(round(each) for each in mask.world_to_data(position)))
+            region = self._cuts.region_at(*(round(each) for each in in_pixels(self._viewer, mask, position)))
             if region is not None:
                 mask.data_setitem(np.nonzero(region), 0 if mask.data[region].all() else 1)  # So Ctrl-Z undoes it.
 
