@@ -274,6 +274,19 @@ def test_the_plane_and_the_click_allow_for_units(app, photo):
     assert app.layer("mask").data[20, 30]
 
 
+def test_a_duplicate_of_a_result_is_the_users_own(app, photo):
+    from napari.layers import Layer
+
+    app.viewer.add_image(photo[:60, :60])
+    app.press(app.segment, "Segment")
+    regions = app.layer("regions")
+    data, state, kind = regions.as_layer_data_tuple()  # As Duplicate Layer does.
+    copy, kept = app.viewer.add_layer(Layer.create(data.copy(), state | {"name": "kept"}, kind)), data.copy()
+    app.viewer.layers.remove(regions)
+    app.segment.count.setValue(app.segment.count.value() + 3)
+    assert np.array_equal(copy.data, kept) and app.layer("regions").data.max() == kept.max() + 3
+
+
 def test_a_huge_layer_is_classified_only_where_it_is_viewed(app, photo, monkeypatch):
     monkeypatch.setattr(source, "HUGE_PIXELS", 100_000)
     monkeypatch.setattr(source, "_STROKES_SIDE", 400)

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from somseg import SomsegError
 from somseg.napari.layers import CHANNEL_AXIS, shape_of, source_of
-from somseg.napari.outputs import ROLE
+from somseg.napari.outputs import role_of
 from somseg.napari.parts import listen
 from somseg.napari.source import Source
 
@@ -61,7 +61,7 @@ class Chooser(QWidget):
 
     def _list_layers(self, _event: Any = None) -> None:
         chosen, before = self._layer or self._viewer.layers.selection.active, self._layers
-        layers = [each for each in self._viewer.layers if isinstance(each, Image) and ROLE not in each.metadata]
+        layers = [each for each in self._viewer.layers if isinstance(each, Image) and not role_of(each)]
         # In order of arrival, so that dragging layers about does not reorder a model's bands.
         self._layers = [each for each in before if each in layers] + [each for each in layers if each not in before]
         for layer in set(self._layers) - set(before):

@@ -10,15 +10,27 @@ from napari.utils.transforms import CompositeAffine
 
 from somseg.napari.source import Source
 
-ROLE, _OWNER, _PLANE, _PIXEL, _AWAY = (f"somseg_{key}" for key in ("role", "owner", "plane", "pixel", "away"))
+_ROLE, _SELF, _OWNER, _PLANE, _PIXEL, _AWAY = (
+    f"somseg_{key}" for key in ("role", "self", "owner", "plane", "pixel", "away")
+)
 PAINTED = "strokes", "mask"  # The user's own work: one layer for each plane, which no result ever replaces.
 
 Pixel = tuple[float, float]
 
 
+def role_of(layer: Any) -> str | None:
+    """None for the user's own layers. Those include duplicates of ours, to which napari copies the metadata."""
+    return layer.metadata[_ROLE] if layer.metadata.get(_SELF) == layer.unique_id else None
+
+
+def disown(layer: Any) -> None:
+    """It stays, as an ordinary layer."""
+    layer.metadata.pop(_SELF, None)
+
+
 def find(viewer: Any, source: Source, role: str) -> Any:
     for layer in viewer.layers:
-        mine = layer.metadata.get(ROLE) == role and layer.metadata[_OWNER] == source.owner
+        mine = role_of(layer) == role and layer.metadata[_OWNER] == source.owner
         if mine and (role not in PAINTED or layer.metadata[_PLANE] == source.plane):
             return layer
     return None
@@ -48,7 +60,9 @@ def name_of(source: Source, role: str) -> str:
 
 
 def claim(layer: Any, source: Source, role: str, pixel: Pixel = (1, 1)) -> None:
-    layer.metadata.update({ROLE: role, _OWNER: source.owner, _PLANE: source.plane, _PIXEL: pixel})
+    layer.metadata.update(
+        {_ROLE: role, _SELF: layer.unique_id, _OWNER: source.owner, _PLANE: source.plane, _PIXEL: pixel}
+    )
     _place(layer, source.placement)
     if layer.metadata.pop(_AWAY, False):
         layer.visible = True
@@ -57,7 +71,7 @@ def claim(layer: Any, source: Source, role: str, pixel: Pixel = (1, 1)) -> None:
 def follow(viewer: Any, source: Source | None) -> None:
     """Keep an image's layers on top of it, and out of sight while another plane is in view."""
     for layer in viewer.layers:
-        if source is None or ROLE not in layer.metadata or layer.metadata[_OWNER] != source.owner:
+        if source is None or not role_of(layer) or layer.metadata[_OWNER] != source.owner:
             continue
         _place(layer, source.placement)
         if layer.metadata[_PLANE] != source.plane:
@@ -92,10 +106,10 @@ def _insert(viewer: Any, layer: Any) -> None:
     """Below what is being painted, and without taking the brush out of the user's hand."""
     layers, active = viewer.layers, viewer.layers.selection.active
     mode, index = active and active.mode, len(layers)
-    while index and layers[index - 1].metadata.get(ROLE) in PAINTED:
+    while index and role_of(layers[index - 1]) in PAINTED:
         index -= 1
     layers.insert(index, layer)
-    if active is not None and active.metadata.get(ROLE) in PAINTED:
+    if active is not None and role_of(active) in PAINTED:
         layers.selection.active, active.mode = active, mode
 
 

@@ -135,7 +135,7 @@ class SegmentWidget(QWidget):
     def _mask(self, cuts: Cuts) -> Any:
         layer, shape = outputs.find(self._viewer, cuts.source, "mask"), cuts.result.regions.shape
         if layer is not None and layer.data.shape != shape:
-            del layer.metadata[outputs.ROLE]  # It stays, as an ordinary layer.
+            outputs.disown(layer)
             layer = None
         if layer is None:
             layer = Labels(np.zeros(shape, np.uint8), name=outputs.name_of(cuts.source, "mask"), opacity=0.6)

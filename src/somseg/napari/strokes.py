@@ -45,15 +45,15 @@ class Strokes:
         return layer
 
     def adopt(self, source: Source, layer: Any) -> None:
-        own = isinstance(layer, Labels) and layer.metadata.get(outputs.ROLE, "strokes") == "strokes"
+        own = isinstance(layer, Labels) and outputs.role_of(layer) in (None, "strokes")
         if not own or layer.multiscale or layer.data.shape != source.strokes_shape:
             height, width = source.strokes_shape
             raise SomsegError(f"In the layer list, select a Labels layer of your own, {width} x {height} pixels.")
         old = self._sheets.get((source.owner, source.plane))
         if old and old.layer is layer:
             return
-        if old:  # It stays, as an ordinary layer.
-            old.layer.metadata.pop(outputs.ROLE, None)
+        if old:
+            outputs.disown(old.layer)
         outputs.claim(layer, source, "strokes", (source.strokes_step,) * 2)
         seen = np.array(layer.data)
         self._sheets[source.owner, source.plane] = _Sheet(source, layer, seen, _numbers(seen))
