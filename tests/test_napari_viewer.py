@@ -287,6 +287,22 @@ def test_a_duplicate_of_a_result_is_the_users_own(app, photo):
     assert np.array_equal(copy.data, kept) and app.layer("regions").data.max() == kept.max() + 3
 
 
+def test_a_deleted_image_gets_no_result(app, photo):
+    image = app.viewer.add_image(photo[:60, :60])
+    app.press(app.segment, "Segment", wait=False)
+    app.viewer.layers.remove(image)
+    app.settle()
+    assert not app.viewer.layers and not app.notes
+
+
+def test_the_slider_works_only_while_its_plane_is_in_view(app, photo):
+    app.viewer.add_image(np.moveaxis(photo[:60, :60], -1, 0), rgb=False)
+    app.press(app.segment, "Segment")
+    for order, enabled in ((1, 0, 2), False), ((0, 1, 2), True):
+        app.viewer.dims.order = order
+        assert app.segment.slider.isEnabled() == enabled
+
+
 def test_a_huge_layer_is_classified_only_where_it_is_viewed(app, photo, monkeypatch):
     monkeypatch.setattr(source, "HUGE_PIXELS", 100_000)
     monkeypatch.setattr(source, "_STROKES_SIDE", 400)

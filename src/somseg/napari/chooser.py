@@ -34,7 +34,8 @@ class Chooser(QWidget):
         self.channels.currentIndexChanged.connect(self._check)
         listen(self, viewer.layers.events.inserted, self._list_layers)
         listen(self, viewer.layers.events.removed, self._list_layers)
-        listen(self, viewer.dims.events.point, self._check)
+        for name in "point", "order", "ndisplay":
+            listen(self, getattr(viewer.dims.events, name), self._check)
         self._list_layers()
         self._list_channels()
 

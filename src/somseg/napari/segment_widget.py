@@ -15,7 +15,7 @@ from somseg.napari.chooser import Chooser
 from somseg.napari.cuts import STEPS, Cuts
 from somseg.napari.layers import in_pixels
 from somseg.napari.options import Options
-from somseg.napari.parts import button, column, guard_removals, row, text, unwrapped
+from somseg.napari.parts import button, column, guard_removals, listen, row, text, unwrapped
 from somseg.napari.runner import Runner
 
 _CLICK_SLACK = 4  # Screen pixels. Further than this is a drag, which pans.
@@ -26,6 +26,7 @@ class SegmentWidget(QWidget):
         super().__init__()
         self._viewer = unwrapped(napari_viewer)
         self._cuts: Cuts | None = None
+        self._owner: Any = None  # Of the image that the newest job works on.
         self.chooser, self.options, self.runner, self.status = Chooser(self._viewer), Options(), Runner(), text()
         self.slider, self.count = QSlider(Qt.Orientation.Horizontal), QSpinBox()
         self.slider.setRange(0, STEPS)
@@ -52,6 +53,7 @@ class SegmentWidget(QWidget):
             self.status,
         )
         guard_removals(self, self._viewer)
+        listen(self, self._viewer.layers.events.removed, self._removed)
         self.slider.valueChanged.connect(self._slid)
         self.count.valueChanged.connect(self._typed)
         self.chooser.changed.connect(self._follow)
@@ -60,6 +62,7 @@ class SegmentWidget(QWidget):
 
     def segment(self) -> None:
         source, method, options = self.chooser.source(), self.options.method.currentText(), self.options.values()
+        self._owner = source.owner
         self.runner.start("Segmenting", lambda _: Cuts.of(source, method, **options), self._segmented)
 
     def saliency(self) -> None:
@@ -89,7 +92,12 @@ class SegmentWidget(QWidget):
             outputs.feature(self._viewer, source, role)
             self._follow()
 
+        self._owner = source.owner
         self.runner.start(f"Finding the {role}", work, done)
+
+    def _removed(self, event: Any) -> None:
+        if event.value.unique_id == self._owner:
+            self.runner.drop()
 
     def _segmented(self, cuts: Cuts) -> None:
         self._cuts, result = cuts, cuts.result
