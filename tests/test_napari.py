@@ -63,6 +63,15 @@ def test_huge_files_and_stacks_open_lazily(photo, tmp_path, monkeypatch):
         assert isinstance(data, da.Array) and settings["rgb"] and np.array_equal(data.compute(), photo)
 
 
+@pytest.mark.parametrize("huge", [False, True])
+def test_a_tiff_of_many_bands_opens_as_the_command_reads_it(tmp_path, monkeypatch, huge):
+    pixels = np.random.default_rng(0).integers(0, 999, (40, 50, 6), np.uint16)
+    tifffile.imwrite(tmp_path / "bands.tif", pixels)  # With a page for each row.
+    if huge:
+        monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
+    assert np.array_equal(np.asarray(layer_data(tmp_path / "bands.tif")[0]), np.moveaxis(pixels, -1, 0))
+
+
 def test_a_listener_cancels_a_folder_and_the_next_run_carries_on(photo, taught, tmp_path):
     class Impatient(Listener):
         def advanced(self):

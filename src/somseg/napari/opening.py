@@ -4,17 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
-import zarr
-from zarr.storage import WrapperStore
 
 import somseg
 from somseg.files.samples import CREDIT, sample_photos
 from somseg.napari import source
 from somseg.napari.layers import CHANNEL_AXIS, MASK
+from somseg.napari.stored import stored_levels
 
 LayerData = tuple[Any, dict[str, Any], str]
-_TIFF = {".tif", ".tiff", ".btf", ".tf8", ".svs"}
 _COARSEST_SIDE = 2048
 
 
@@ -27,7 +24,7 @@ def sample() -> list[LayerData]:
 def layer_data(path: Path) -> LayerData:
     """As the command line reads it. A TIFF or Zarr file that is huge, or a stack, opens lazily and as stored."""
     try:
-        levels, axes = _stored(path)
+        levels, axes = stored_levels(path)
         sides = dict(zip(axes, levels[0].shape, strict=True))
         large = sides["y"] * sides["x"] > source.HUGE_PIXELS
         stack = any(side > 1 for axis, side in sides.items() if axis not in "yxcs")
@@ -66,32 +63,3 @@ def _lazily(path: Path, levels: list[Any], axes: str) -> LayerData:
     metadata = {CHANNEL_AXIS: 0} if channel and not rgb else {}
     settings = {"name": path.stem, "rgb": rgb, "multiscale": len(levels) > 1, "metadata": metadata}
     return levels if len(levels) > 1 else levels[0], settings, "image"
-
-
-class _WholeChunks(WrapperStore[Any]):
-    """Zarr asks for a range of an uncompressed chunk's bytes, and tifffile's store gives only whole chunks."""
-
-    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        chunk = await self._store.get(key, prototype)
-        return chunk if chunk is None or byte_range is None else chunk[byte_range.start : byte_range.end]
-
-
-def _stored(path: Path) -> tuple[list[Any], str]:
-    """The levels of a file's pyramid, unread, and a letter for each axis."""
-    if path.suffix.lower() in _TIFF:
-        with tifffile.TiffFile(path) as file:
-            axes, count = file.series[0].axes.lower(), len(file.series[0].levels)
-        return [
-            zarr.open(_WholeChunks(tifffile.imread(path, aszarr=True, level=n)), mode="r") for n in range(count)
-        ], axes
-    if path.suffix.lower() != ".zarr":
-        return [], ""
-    node: Any = zarr.open(path, mode="r")
-    if isinstance(node, zarr.Array):
-        return [node], "yxc"[: node.ndim]
-    if "bioformats2raw.layout" in node.attrs.get("ome", node.attrs):
-        node = node["0"]
-    pyramid = node.attrs.get("ome", node.attrs)["multiscales"][0]
-    named = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
-    axes = "".join("c" if axis.get("type") == "channel" else axis["name"][0].lower() for axis in named)
-    return [node[each["path"]] for each in pyramid["datasets"]], axes
