@@ -7,9 +7,9 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from somseg import SomsegError
+from somseg.napari.host import listen
 from somseg.napari.layers import CHANNEL_AXIS, shape_of, source_of
 from somseg.napari.outputs import role_of
-from somseg.napari.parts import listen
 from somseg.napari.source import Source
 
 ALL_LAYERS = -1

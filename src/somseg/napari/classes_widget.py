@@ -17,8 +17,9 @@ from somseg.napari.class_table import ClassTable
 from somseg.napari.classroom import Classified, Classroom
 from somseg.napari.edits import Edits, joined
 from somseg.napari.follower import Follower
+from somseg.napari.host import attempt, guard_removals, unwrapped
 from somseg.napari.model_files import ModelFiles
-from somseg.napari.parts import attempt, button, column, guard_removals, row, text, unwrapped
+from somseg.napari.parts import button, column, row, text
 from somseg.napari.runner import Runner
 from somseg.napari.source import Source
 from somseg.napari.strokes import Strokes

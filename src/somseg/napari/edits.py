@@ -1,14 +1,11 @@
 """Names, colours and joins. They are kept apart from the model, so that they outlast each new stroke."""
 
 from collections.abc import Iterable
-from colorsys import hsv_to_rgb
 from dataclasses import dataclass, field
 from typing import Any
 
 from somseg import SomsegError
-
-# Okabe and Ito's set, as on the command line. Strokes need a colour before there is a model to give one.
-_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"]
+from somseg.results.colours import hex_code, label_colours
 
 
 @dataclass(eq=False)
@@ -26,7 +23,7 @@ class Edits:
             name = f"class {number}"
             while name in self.names.values():
                 name += "'"
-            self.names[number], self.colours[number] = name, _colour(number)
+            self.names[number], self.colours[number] = name, hex_code(label_colours(255)[(number - 1) % 255 + 1])
 
     def rename(self, number: int, name: str) -> None:
         if not (name := name.strip()):
@@ -58,9 +55,3 @@ def joined(model: Any, joins: dict[int, int]) -> Any:
         if len(group) > 1:
             model = model.join(*group)
     return model
-
-
-def _colour(number: int) -> str:
-    if number <= len(_COLOURS):
-        return _COLOURS[number - 1]
-    return "#" + bytes(int(255 * part) for part in hsv_to_rgb(number * 0.618034 % 1, 0.7, 0.9)).hex()

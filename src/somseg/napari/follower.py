@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QTimer
 
+from somseg.napari.host import listen
 from somseg.napari.layers import in_pixels
-from somseg.napari.parts import listen
 from somseg.napari.runner import Job, Runner
 from somseg.napari.tiles import MOST_A_VIEW, Tiles
 

@@ -6,13 +6,17 @@ from typing import Any
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from somseg import SomsegError
+from somseg.features.colour import FEATURE_SETS
 from somseg.methods.registry import METHODS
+from somseg.methods.selection import CRITERIA
+from somseg.som.nearest import DISTANCES
+from somseg.som.training import TRAININGS
 
 CHOICES = {
-    "criterion": ("entropy", "q", "davies-bouldin", "cdbw"),
-    "features": ("iluv", "luv", "ilab", "lab", "irgb", "rgb"),
-    "distance": ("euclidean", "inner-product", "min-max", "mahalanobis", "simplified-mahalanobis"),
-    "training": ("batch", "sequential"),
+    "criterion": CRITERIA,
+    "features": FEATURE_SETS,
+    "distance": DISTANCES,
+    "training": TRAININGS,
 }
 _HINTS = {"weights": "built in, or a path", "detail": "1, or up to 16"}
 

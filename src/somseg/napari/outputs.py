@@ -64,8 +64,7 @@ def claim(layer: Any, source: Source, role: str, pixel: Pixel = (1, 1)) -> None:
         {_ROLE: role, _SELF: layer.unique_id, _OWNER: source.owner, _PLANE: source.plane, _PIXEL: pixel}
     )
     _place(layer, source.placement)
-    if layer.metadata.pop(_AWAY, False):
-        layer.visible = True
+    _bring_back(layer)
 
 
 def follow(viewer: Any, source: Source | None) -> None:
@@ -75,17 +74,15 @@ def follow(viewer: Any, source: Source | None) -> None:
             continue
         _place(layer, source.placement)
         if layer.metadata[_PLANE] != source.plane:
-            if layer.visible:
-                layer.metadata[_AWAY], layer.visible = True, False
-        elif layer.metadata.pop(_AWAY, False):
-            layer.visible = True
+            _put_away(layer)
+        else:
+            _bring_back(layer)
 
 
 def withdraw(layer: Any) -> None:
     """Out of sight until its next result."""
     layer.metadata[_PLANE] = None
-    if layer.visible:
-        layer.metadata[_AWAY], layer.visible = True, False
+    _put_away(layer)
 
 
 def feature(viewer: Any, source: Source, role: str) -> None:
@@ -100,6 +97,17 @@ def colour(layer: Any, colours: Mapping[int, str]) -> None:
     if layer is not None and layer.metadata.get("somseg_colours") != colours:
         layer.metadata["somseg_colours"] = dict(colours)
         layer.colormap = DirectLabelColormap(color_dict={None: "white", 0: "transparent"} | dict(colours))
+
+
+def _put_away(layer: Any) -> None:
+    """A layer that the user has hidden is not marked, so it is not brought back."""
+    if layer.visible:
+        layer.metadata[_AWAY], layer.visible = True, False
+
+
+def _bring_back(layer: Any) -> None:
+    if layer.metadata.pop(_AWAY, False):
+        layer.visible = True
 
 
 def _insert(viewer: Any, layer: Any) -> None:

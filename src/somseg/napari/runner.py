@@ -10,7 +10,8 @@ from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
 
 from somseg.core.progress import Listener
-from somseg.napari.parts import notify, text
+from somseg.napari.host import notify
+from somseg.napari.parts import text
 
 
 class Cancelled(BaseException):

@@ -13,9 +13,10 @@ import somseg
 from somseg.napari import outputs
 from somseg.napari.chooser import Chooser
 from somseg.napari.cuts import STEPS, Cuts
+from somseg.napari.host import guard_removals, listen, unwrapped
 from somseg.napari.layers import in_pixels
 from somseg.napari.options import Options
-from somseg.napari.parts import button, column, guard_removals, listen, row, text, unwrapped
+from somseg.napari.parts import button, column, row, text
 from somseg.napari.runner import Runner
 
 _CLICK_SLACK = 4  # Screen pixels. Further than this is a drag, which pans.

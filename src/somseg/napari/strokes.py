@@ -10,7 +10,7 @@ from qtpy.QtCore import QTimer
 
 from somseg import SomsegError
 from somseg.napari import outputs
-from somseg.napari.parts import listen
+from somseg.napari.host import listen
 from somseg.napari.source import Source
 
 
