@@ -1,6 +1,7 @@
 """The command against a real scheduler and worker processes on loopback, and when it is killed."""
 
 import json
+import logging
 import subprocess
 import sys
 import time
@@ -91,7 +92,7 @@ def test_an_unreachable_scheduler_is_named(cluster, tmp_path, photo, monkeypatch
         somseg.segment_files(save(tmp_path / "a.png", photo), tmp_path / "out", scheduler=address)
 
 
-def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, tmp_path, monkeypatch):
+def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, tmp_path, monkeypatch, caplog):
     def fail(number):
         (tmp_path / f"{number}.begun").touch()
         time.sleep(0.1)
@@ -99,6 +100,7 @@ def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, 
 
     address, processes = cluster
     monkeypatch.setattr(engine, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
     with engine.engine(address, 1, Listener()) as running:
         with pytest.raises(ValueError, match="damaged") as held:
             running.map(fail, range(100), "Tiles")
@@ -109,6 +111,7 @@ def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, 
         wait_for(lambda: running.client.status == "closed")
         with pytest.raises(engine.ClusterError, match="Lost the Dask scheduler"):
             running.map(abs, [-1], "Tiles")
+    assert "Failed to reconnect" not in caplog.text
 
 
 def test_a_killed_run_keeps_its_tiles_and_looks_unfinished(job, tmp_path, monkeypatch):

@@ -79,8 +79,8 @@ def engine(scheduler: str | None, threads: int, listener: Listener) -> Iterator[
     require("distributed", "dask", "--scheduler uses a Dask cluster")
     from distributed import Client
 
-    # It would repeat each failure with a traceback, even after the client has closed.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in "distributed", "distributed.client":  # Each has its own level, and would repeat failures at length.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
