@@ -16,6 +16,7 @@ from skimage.measure import label
 from test_merge import painted, wavy_shape
 
 import somseg
+from somseg.core.progress import Listener
 from somseg.core.tiles import tiles_of
 from somseg.files import scenes
 from somseg.files.csv_text import csv_rows
@@ -23,6 +24,7 @@ from somseg.files.readers import tiff_windows
 from somseg.files.scenes import FileScene
 from somseg.regions.absorb import regions_and_classes
 from somseg.tiled import labellers
+from somseg.tiled.engine import Engine
 from somseg.tiled.pieces import Joined, pieces_of
 from somseg.tiled.plan import tile_side
 
@@ -217,3 +219,14 @@ def test_class_numbers_over_a_byte(tmp_path, large):
     assert not somseg.classify_files(save(tmp_path / "a.png", large), tmp_path / "out", model, tile=333).failures
     classes = tifffile.imread(tmp_path / "out/labels/a.tif")
     assert np.array_equal(classes, model.classify(large).classes) and set(np.unique(classes)) == {7, 40_000}
+
+
+def test_a_lazy_crop_takes_its_origin(taught, large):
+    lazy = taught.classify(da.from_array(large[3:, 5:]), origin=(3, 5), tile=300)
+    assert np.array_equal(lazy.classes[200:, 200:], taught.classify(large).classes[203:, 205:])
+
+
+def test_tasks_start_in_order():
+    started = []
+    assert Engine(1, Listener()).map(lambda n: started.append(n) or -n, range(30), "") == [-n for n in range(30)]
+    assert started == list(range(30))

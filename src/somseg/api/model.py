@@ -18,7 +18,7 @@ from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
 from somseg.core.parallel import using_workers
 from somseg.core.scale import ValueScale
-from somseg.core.tiles import moved, whole_box
+from somseg.core.tiles import Tile, whole_box
 from somseg.files.model_file import ModelContents, read_model, write_model
 from somseg.regions.absorb import regions_and_classes
 from somseg.results.classification import Classification
@@ -99,22 +99,22 @@ class Model(ModelContents):
         for each in origin:
             check_whole("Each part of origin", each, 0)
         if is_lazy(image):
-            return self._lazily(ArrayScene(image, mask), min_area, tile)
+            return self._lazily(ArrayScene(image, mask), min_area, origin, tile)
         with using_workers(workers):
             image = as_image(image, mask)
             image = image.greyed() if self.classifier.values.needs_greying(image) else image
             scale = self.classifier.values.scale_for(Profile.of(image))
-            top, left = (each % self.grid for each in origin)
-            found = self.classifier.classify(image.padded(top, left), scale, moved(whole_box(image.shape), top, left))
+            box = whole_box(image.shape)
+            found = ByModel(self.classifier, scale, origin=origin)(image, Tile(box, box))
             return self.result_of(image, scale, *found, min_area)
 
-    def _lazily(self, scene: ArrayScene, min_area: float, tile: int | None) -> LazyResult:
+    def _lazily(self, scene: ArrayScene, min_area: float, origin: tuple[int, int], tile: int | None) -> LazyResult:
         values = self.classifier.values
         scene = replace(scene, grey=values.needs_greying(scene))
         profile = Profile.of(scene.blank())
         if profile.storage != values.storage or values.brightness is not None:  # Only then do its values matter.
             profile = Profile.of(scene)
-        labeller = ByModel(self.classifier, values.scale_for(profile))
+        labeller = ByModel(self.classifier, values.scale_for(profile), origin=origin)
         return LazyResult(scene, Plan(labeller, scene.shape, tile_side(tile, scene), min_area, "shared"), self.legend)
 
     def result_of(

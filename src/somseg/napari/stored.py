@@ -7,6 +7,7 @@ import tifffile
 import zarr
 from zarr.storage import WrapperStore
 
+from somseg.files.readers.ome_zarr import ZarrImage
 from somseg.files.readers.tiff_planes import find_plane
 from somseg.files.reading import reader_of
 
@@ -26,15 +27,8 @@ def _of_tiff(path: Path) -> tuple[list[Any], str]:
 
 
 def _of_zarr(path: Path) -> tuple[list[Any], str]:
-    node: Any = zarr.open(path, mode="r")
-    if isinstance(node, zarr.Array):
-        return [node], "yxc"[: node.ndim]
-    if "bioformats2raw.layout" in node.attrs.get("ome", node.attrs):
-        node = node["0"]
-    pyramid = node.attrs.get("ome", node.attrs)["multiscales"][0]
-    named = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
-    axes = "".join("c" if axis.get("type") == "channel" else axis["name"][0].lower() for axis in named)
-    return [node[each["path"]] for each in pyramid["datasets"]], axes
+    image = ZarrImage.open(path)
+    return image.levels, "".join(axis[0] for axis in image.axes)
 
 
 class _WholeChunks(WrapperStore[Any]):

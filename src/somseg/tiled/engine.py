@@ -29,8 +29,8 @@ class Engine:
         """The results, in order. They are all held at once, so anything large belongs in a file."""
         self.listener.started(what, len(items))
         name = f"somseg-{uuid.uuid4().hex}"
-        # Dask orders equal tasks by name, last first. Tiles that are near in raster order share a TIFF's strips.
-        named = {f"{name}-{number:09}": _Opaque(item) for number, item in enumerate(items)}
+        # Dask starts equal tasks by name, last first. Tiles in raster order share a TIFF's strips.
+        named = {f"{name}-{len(items) - number:09}": _Opaque(item) for number, item in enumerate(items)}
         return (self._on_cluster if self.client else self._on_threads)(function, named, name)
 
     def _on_threads(self, function: Callable[[Any], Any], named: dict[str, "_Opaque"], name: str) -> list[Any]:

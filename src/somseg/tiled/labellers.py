@@ -13,7 +13,7 @@ from somseg.core.picture import Picture, filled
 from somseg.core.rendering import Rendering
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, sample_windows
-from somseg.core.tiles import Tile, tiles_of
+from somseg.core.tiles import Tile, moved, tiles_of
 from somseg.methods.registry import METHODS
 from somseg.regions.enlarge import enlarged
 from somseg.regions.labels import looked_up
@@ -40,6 +40,7 @@ class ByModel:
     classifier: Classifier
     scale: ValueScale
     confidence: type = np.float32
+    origin: tuple[int, int] = (0, 0)  # Of a crop, in the whole image.
 
     @property
     def halo(self) -> int:
@@ -50,7 +51,10 @@ class ByModel:
         return self.classifier.grid
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        return self.classifier.classify(image, self.scale, tile.inner, self.confidence)
+        top, left = (each % self.grid for each in self.origin)
+        return self.classifier.classify(
+            image.padded(top, left), self.scale, moved(tile.inner, top, left), self.confidence
+        )
 
 
 @dataclass(frozen=True, eq=False)
