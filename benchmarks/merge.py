@@ -40,6 +40,16 @@ def five_times_larger(image):
     return merge(cv2.resize(image, None, fx=5, fy=5, interpolation=cv2.INTER_CUBIC))[2::5, 2::5]
 
 
+def nudged_scores(images, humans, mirror, cut):
+    """Greedy merging is touchy, so one set of 100 photos gives a lucky or an unlucky figure."""
+
+    def nudged(array):
+        return np.ascontiguousarray(array[cut:, cut:][:, ::mirror])
+
+    scores = region_scores((merge(nudged(image)) for image in images), (list(map(nudged, own)) for own in humans))
+    return scores.covering, scores.rand_index, scores.variation_of_information
+
+
 def scorer(folder):
     paths = sorted((folder / "segs").glob("*.mat"))
     found = [loadmat(path)["segs"][0] for path in paths]
@@ -71,6 +81,9 @@ def regions(images, humans):
     for name, function in (contestants | {"merge, photos enlarged 5x": five_times_larger}).items():
         scores = region_scores(map(function, images), humans)
         rows.append([name, scores.covering, scores.rand_index, scores.variation_of_information])
+    scores = [nudged_scores(images, humans, mirror, cut) for mirror in (1, -1) for cut in range(5)]
+    rows.append(["merge, mean over ten mirrored and shifted copies", *map(float, np.mean(scores, axis=0))])
+    rows.append(["their standard deviation", *map(float, np.std(scores, axis=0, ddof=1))])
     show("BSDS500 val", ["", "covering", "PRI", "VI"], rows)
     large = large_photo(images, 12)
     seconds = race(contestants, images, rounds=2) | race({"merge, 12 megapixels": merge}, [large])

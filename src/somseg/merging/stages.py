@@ -38,6 +38,7 @@ class Stage:
             graph.merge_cheapest(scores(), most, self.growth)
 
 
+# Slower schedules gain nothing. Stage(150, 0.65, 8), Stage(0, 0.2, 1.15) saves a tenth of the time and loses a little.
 EARLY, LATE = Stage(150, 0.35, 3.0), Stage(0, 0.13, 1.2)
 
 
