@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from somseg.core.parallel import spread
+from somseg.core.tiles import Tile, tiles_of
 from somseg.features.j_image import MOST_J, j_image, uneven_regions
 from somseg.regions.absorb import regions_and_classes
 from somseg.regions.growing import flooded, valleys
@@ -15,6 +17,7 @@ MOST_SCALES = 4
 BASE_AREA = 64 * 64
 SEED_AREA = 32
 BORDER_REACH = 2  # How many cells a border may move on reaching a finer grid.
+_BLOCK_CELLS, _HALO_CELLS = 768, 16  # Flooding jumps about, so it is done in blocks that stay in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +53,26 @@ class Scale:
 
     def finer(self) -> "Scale":
         """The next scale down, with each border moved to the ridge of that scale's J image."""
+        step = 1 << (self.number - 2)
+        regions = np.empty([-(-side // step) for side in self.classes.shape], np.int32)
+
+        def sharpen(tile: Tile) -> None:
+            pixels = tuple(slice(part.start * step, part.stop * step) for part in tile.outer)
+            cells = tuple(slice(part.start // 2, -(-part.stop // 2)) for part in tile.outer)
+            part = replace(self, classes=np.ascontiguousarray(self.classes[pixels]), regions=self.regions[cells])
+            regions[tile.core] = part._sharpened()[tile.inner]
+
+        spread(sharpen, tiles_of(regions.shape, _BLOCK_CELLS, _HALO_CELLS, 2), regions.size)
+        return replace(self, number=self.number - 1)._with(regions)
+
+    def _sharpened(self) -> np.ndarray:
         valid = _valid_cells(self.classes, self.number - 1)
         doubled = cv2.resize(self.regions, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         regions = doubled[: valid.shape[0], : valid.shape[1]] * valid
-        finer = replace(self, number=self.number - 1, regions=regions)
         unsure = _near_borders(regions)
-        grown = flooded(finer.j_image(valid, unsure), MOST_J, regions * ~unsure, valid)
-        return finer._with(np.where(grown > 0, grown, regions))
+        relief = replace(self, number=self.number - 1).j_image(valid, unsure)
+        grown = flooded(relief, MOST_J, regions * ~unsure, valid)
+        return np.where(grown > 0, grown, regions)
 
     def _with(self, labels: np.ndarray) -> "Scale":
         """Moving a border can cut a scrap off a region; a neighbour takes it."""
