@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-napari test-install lint bench weights
+.PHONY: demo test test-oldest test-napari test-install lint bench weights
 
 demo: .venv/installed
 	$(BIN)/somseg demo -o demo-output
@@ -15,6 +15,13 @@ test-napari: .venv/installed-napari
 
 test-install:
 	bash tests/install.sh
+
+# With the lowest version of each library that pyproject.toml allows. For another Python, give PYTHON to `make test`.
+test-oldest:
+	$(PYTHON) -m venv --clear build/oldest
+	build/oldest/bin/python -m pip install -q -e ".[dev]" $$(sed -nE '/^dependencies/,/^all/p' pyproject.toml \
+		| grep -v '^napari' | grep -oE '[a-z-]+(\[array\])?>=[0-9.]+' | sed 's/>=/==/')
+	build/oldest/bin/python -m pytest -q --ignore tests/test_napari_viewer.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -39,9 +39,10 @@ class Classifier:
         """The classes of the pixels in a box, and their confidence: as float32, or as uint8 out of 255."""
         shape = box_shape(box)
         classes, confidence = np.zeros(shape, self.scorer.dtype), np.zeros(shape, dtype)
+        halo = reach(len(self.scorer.of_levels), self.scorer.textured, image.mask is not None)
 
         def classify_part(part: Box) -> None:
-            tile = Tile.around(moved(part, box[0].start, box[1].start), image.shape, self.radius, self.grid)
+            tile = Tile.around(moved(part, box[0].start, box[1].start), image.shape, halo, self.grid)
             window = image.window(*tile.outer)
             if window.mask is None or window.mask[tile.inner].any():
                 self.scorer.classify(Planes.of(window, scale), self.maps, tile.inner, part, classes, confidence)

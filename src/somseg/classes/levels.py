@@ -44,10 +44,11 @@ class Layout:
         return self.colour_histogram.stop + LATTICE.size * self.textured
 
 
-def reach(n_levels: int, textured: bool) -> int:
+def reach(n_levels: int, textured: bool, masked: bool = True) -> int:
     """How far, in pixels, the features of a pixel look."""
     windows = 4 + sum(3 * 2**level for level in range(1, n_levels)) + 2**n_levels
-    return windows + 3 * TEXTURE_REACH * textured  # Masked pixels within that reach copy ones up to twice as far.
+    # Masked pixels within the textures' reach copy ones up to twice as far.
+    return windows + TEXTURE_REACH * textured * (3 if masked else 1)
 
 
 def level_shapes(shape: tuple[int, int], n_levels: int) -> list[tuple[int, int]]:

@@ -65,7 +65,7 @@ def tile_side(wanted: int | None, scene: FileScene | ArrayScene) -> int:
     if wanted is not None:
         check_whole("tile", wanted, 1)
         return wanted
-    side = 3072 if scene.shape[0] * scene.shape[1] >= 16 * 3072**2 else 2048
+    side = next((n for n in (4096, 3072) if scene.shape[0] * scene.shape[1] >= 30 * n**2), 2048)
     side = side if scene.pixel_bytes <= 8 else 1024 if scene.pixel_bytes <= 64 else 512
     # Where whole rows are decoded at once, a row of tiles and its halos must fit in those that are kept.
     return side if scene.rows_kept is None else min(side, (scene.rows_kept - _WIDEST_HALOS) // 256 * 256)
