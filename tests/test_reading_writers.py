@@ -69,6 +69,8 @@ def test_cloud_optimised(path, codec):
 @pytest.mark.parametrize("layout", [TILED, {}, {"interleave": "band"}])
 @pytest.mark.parametrize("bands", [[0], [1], [0, 1, 2]])
 def test_lerc_keeps_nan(path, layout, bands):
+    if bands == [1] and not rasterio.env.GDALVersion.runtime().at_least("3.10"):
+        pytest.skip("This GDAL cannot write NaN to only one band.")
     values = RGB[:, :, : max(bands) + 1].astype(np.float32)
     for band in bands:
         values[~VALID, band] = np.nan

@@ -16,6 +16,7 @@ import tifffile
 from helpers import METHODS, command, load, save, somseg_command
 
 import somseg
+from somseg.core.errors import is_out_of_memory
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks or limits a process")
 
@@ -96,3 +97,10 @@ def test_limits_hold_under_a_memory_cap(tmp_path, photo):
     ).stderr
     assert "over the limit" in errors and "not enough memory" in errors
     assert np.array_equal(load(tmp_path / "out/labels/good.png"), somseg.segment(photo).regions)
+
+
+def test_opencv_running_out_of_memory_is_recognised():
+    for side, expected in (2**30, True), (0, False):
+        with pytest.raises(cv2.error) as caught:
+            cv2.resize(np.zeros((2, 2), np.uint8), (side, side))
+        assert is_out_of_memory(caught.value) == expected

@@ -14,7 +14,7 @@ from somseg.batch.records import Records
 from somseg.batch.sources import Source
 from somseg.batch.tasks import Task
 from somseg.core.atomic import remove, set_aside
-from somseg.core.errors import SomsegError
+from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.parallel import using_workers
 from somseg.files.scenes import release
 from somseg.tiled.engine import ClusterError, Engine
@@ -105,7 +105,7 @@ class Worker:
 
 def described(error: BaseException, source: Source) -> str:
     """One line that names the file."""
-    if isinstance(error, MemoryError):
+    if is_out_of_memory(error):
         text = "there is not enough memory for it. Try fewer --workers."
     elif isinstance(error, SomsegError | OSError):
         text = str(error)

@@ -9,7 +9,7 @@ import typer
 
 from somseg.cli import classes, evaluate, segment, view
 from somseg.cli.messages import complain
-from somseg.core.errors import OptionError, SomsegError
+from somseg.core.errors import OptionError, SomsegError, is_out_of_memory
 from somseg.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -52,4 +52,9 @@ def main() -> None:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         complain(f"{error.strerror or error}{where}. Put that right, and the same command carries on.")
+        sys.exit(1)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        complain("there is not enough memory. Try fewer --workers.")
         sys.exit(1)

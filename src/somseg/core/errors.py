@@ -12,6 +12,11 @@ class OptionError(SomsegError):
     """A setting is wrong whatever the image."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV raises its own error, with the code StsNoMem."""
+    return isinstance(error, MemoryError) or (type(error).__module__ == "cv2" and "(-4:" in str(error))
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")

@@ -11,7 +11,6 @@ import numpy as np
 from somseg.batch.job import described
 from somseg.batch.reading import Reading
 from somseg.batch.sources import find_sources
-from somseg.core.errors import SomsegError
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.evaluation.contestants import FolderContestant, MethodContestant
@@ -73,7 +72,7 @@ def evaluate(
             known = Truth.read(truths, source.name, image, stems, zero_is_label) if truths else None
             entries = [each.entry(image, source.name, stems) for each in contestants]
             scores = [ImageScores.of(source.name, image, entry, known) for entry in entries]
-        except (SomsegError, MemoryError) as error:
+        except Exception as error:  # One image must not cost the others.
             evaluation.failures.append(described(error, source))
         else:
             for own, each in zip(evaluation.scores.values(), scores, strict=True):

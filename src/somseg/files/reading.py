@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
+from somseg.core.errors import OptionError, SomsegError, check_number, check_whole, is_out_of_memory
 from somseg.core.image import Image
 from somseg.files.readers.bands import band_indices, check_bands
 from somseg.files.readers.limits import MAX_BYTES, MAX_PIXELS, Unreadable
@@ -166,7 +166,7 @@ def blaming(name: str) -> Iterator[None]:
     except SomsegError:
         raise
     except Exception as error:
-        if isinstance(error, MemoryError):
+        if is_out_of_memory(error):
             cause = "there is not enough memory"
         elif isinstance(error, OSError) and error.strerror:
             cause = error.strerror
