@@ -27,8 +27,10 @@ def interfaces(images, scratch):
         for name, (call, tiles, arguments) in jobs(photo, scratch).items():
             ways = {"Python": lambda _, f=call, p=path: f(p)} if call else {}
             ways |= {"Dask": lambda _, f=call, a=lazy: np.asarray(f(a))} if tiles else {}
-            seconds = race(ways, [0], 1)
-            seconds["command"] = min(command_seconds(arguments, path, scratch) for _ in range(2))
+            seconds = race(ways, [0], 1, warm=megapixels <= 1)
+            if name != "evaluate" or megapixels <= 1:  # It would take many minutes.
+                rounds = range(2 if megapixels < 1 else 1)  # The first may compile.
+                seconds["command"] = min(command_seconds(arguments, path, scratch) for _ in rounds)
             rows.setdefault(name, []).extend(
                 f"{seconds[way]:.2f}" if way in seconds else "" for way in ("Python", "Dask", "command")
             )

@@ -17,9 +17,9 @@ from somseg.regions.thinning import thinned
 HALVES = 1 + (two_halves()[..., 0] < 100).astype(np.uint8)
 
 
-@given(label_images())
-def test_thinning_matches_scikit_image(labels):
-    assert np.array_equal(thinned(labels > 0), thin(labels > 0))
+@given(label_images(), st.sampled_from("CF"))
+def test_thinning_matches_scikit_image(labels, order):
+    assert np.array_equal(thinned(np.asarray(labels > 0, order=order)), thin(labels > 0))
 
 
 @given(rngs, st.sampled_from([400, 1500]))

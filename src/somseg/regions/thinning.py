@@ -6,7 +6,7 @@ from somseg.core.jit import kernel
 
 
 def thinned(marks: np.ndarray) -> np.ndarray:
-    image, width = np.pad(marks.astype(bool, copy=False), 1).view(np.uint8), marks.shape[1] + 2
+    image, width = np.pad(np.ascontiguousarray(marks, bool), 1).view(np.uint8), marks.shape[1] + 2
     around = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
     due = np.flatnonzero(image.view(bool))
     _thin(image.ravel(), around, _GOES, due, np.empty_like(due), image.ravel() * np.uint8(2))

@@ -13,7 +13,7 @@ from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene, windows_of
 from somseg.core.tiles import Tile, box_shape, tiles_of
-from somseg.files.scenes import FileScene
+from somseg.files.scenes import HUGE_PIXELS, FileScene
 from somseg.methods.small_regions import SmallRegions
 from somseg.tiled.arrays import ArrayScene
 from somseg.tiled.labellers import ByOverview, Labeller, labeller_for, sample_image
@@ -65,8 +65,9 @@ def tile_side(wanted: int | None, scene: FileScene | ArrayScene) -> int:
     if wanted is not None:
         check_whole("tile", wanted, 1)
         return wanted
-    side = next((n for n in (4096, 3072) if scene.shape[0] * scene.shape[1] >= 30 * n**2), 2048)
-    side = side if scene.pixel_bytes <= 8 else 1024 if scene.pixel_bytes <= 64 else 512
+    side = 2048 if scene.pixel_bytes <= 8 else 1024 if scene.pixel_bytes <= 64 else 512
+    if scene.pixel_bytes <= 3 and scene.shape[0] * scene.shape[1] > HUGE_PIXELS:
+        side = 4096
     # Where whole rows are decoded at once, a row of tiles and its halos must fit in those that are kept.
     return side if scene.rows_kept is None else min(side, (scene.rows_kept - _WIDEST_HALOS) // 256 * 256)
 
