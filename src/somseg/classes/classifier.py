@@ -55,13 +55,12 @@ class Classifier:
         pixel_bytes = 4 + 8 * self.values.bands * (self.values.bands not in (1, 3)) + 4 * len(self.scorer.numbers) / 3
         side = max(int((_PART_BYTES / pixel_bytes) ** 0.5), 4 * self.radius)
         down, across = (-(-length // side) for length in shape)
-        least = max(2 * self.radius, 192)
-        while (down * across) % current_workers() and max(shape[0] / (down + 1), shape[1] / (across + 1)) >= least:
-            down, across = (
-                (down + 1, across) if shape[0] / (down + 1) >= shape[1] / (across + 1) else (down, across + 1)
-            )
-            if down * across > 4 * current_workers():
+        least, workers = max(2 * self.radius, 192), current_workers()
+        while down * across % workers and down * across <= 4 * workers:
+            height, width = shape[0] / (down + 1), shape[1] / (across + 1)  # Of the parts, after one more cut.
+            if max(height, width) < least:
                 break
+            down, across = (down + 1, across) if height >= width else (down, across + 1)
         return grid_of(shape, down, across)
 
     def is_unusual(self, scene: Scene, scale: ValueScale) -> bool:

@@ -35,14 +35,13 @@ class Marked:
             return Points.at(*self._whole, strokes.y, strokes.x)
         places = list(zip(strokes.y.tolist(), strokes.x.tolist(), strict=True))
         y, x = np.array([place for place in places if place not in self._known], np.intp).reshape(-1, 2).T
-        known = dict(self._known)
         for chosen, box in by_tile(y, x):
             rows, columns = Tile.around(box, self.image.shape, reach(len(SIGMAS), True), GRID).outer
             features = self._features(self.image.window(rows, columns))
             found = Points.at(*features, y[chosen] - rows.start, x[chosen] - columns.start)
-            known |= {(y.item(at), x.item(at)): found.at_rows(np.array([row])) for row, at in enumerate(chosen)}
-        self._known = {place: known[place] for place in places}
-        return Points.joined([known[place] for place in places])
+            self._known |= {(y.item(at), x.item(at)): found.at_rows(np.array([row])) for row, at in enumerate(chosen)}
+        self._known = {place: self._known[place] for place in places}
+        return Points.joined([self._known[place] for place in places])
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         (planes, levels), shape = self._whole, self.image.shape

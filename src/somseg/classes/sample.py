@@ -10,6 +10,7 @@ from somseg.classes.values import Profile
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.scene import Scene, sample_windows, valid_values
+from somseg.core.tiles import whole_box
 
 PATCH_SIDE = 160
 BUDGET_VALUES = 24_000_000  # Pixels times bands; fewer than three bands count as three.
@@ -48,9 +49,9 @@ class Sample:
         for fact in "bands", "pixel_size", "band_names":
             if getattr(profile, fact):
                 self._firsts.setdefault(fact, profile)
-        owner, (height, width) = _digest(scene), scene.shape
+        owner = _digest(scene)
         if self._whole and sum(each.cost for each in self._patches) + _cost(scene.shape, profile) <= BUDGET_VALUES:
-            self._patches.append(Patch(scene.window(slice(0, height), slice(0, width)), profile, owner))
+            self._patches.append(Patch(scene.window(*whole_box(scene.shape)), profile, owner))
             return
         if self._whole:
             parts = [part for each in self._patches for part in self._cut(each.image, each.profile, each.owner)]

@@ -9,6 +9,11 @@ from pathlib import Path
 PARTIAL_PREFIX = ".partial-"
 
 
+def partial_name(suffix: str = "") -> str:
+    """A new name, of the kind that the next run sweeps away."""
+    return f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{suffix}"
+
+
 @contextmanager
 def replacing(path: Path, keep_existing: bool = False) -> Iterator[Path]:
     """A hidden path beside `path`, with the same suffix, that takes its place if the block succeeds.
@@ -16,7 +21,7 @@ def replacing(path: Path, keep_existing: bool = False) -> Iterator[Path]:
     It may be made a folder. `keep_existing` is for work that two workers may both finish.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{path.suffix}")
+    partial = path.with_name(partial_name(path.suffix))
     try:
         yield partial
         try:
@@ -37,7 +42,7 @@ def remove(path: Path) -> None:
 
 def set_aside(path: Path) -> Path:
     """Give a folder a name that marks it as unfinished, since removing it may be cut short."""
-    return path.replace(path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"))
+    return path.replace(path.with_name(partial_name()))
 
 
 def write_bytes(path: Path, content: bytes) -> None:

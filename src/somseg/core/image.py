@@ -102,6 +102,10 @@ class Image:
         return self if counts.all() else replace(self, mask=counts)
 
 
+def looks_bands_first(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 and shape[0] in (3, 4) and min(shape[1:]) > 16
+
+
 def is_grey(values: np.ndarray) -> bool:
     """Whether the last axis holds three equal bands."""
     return values.shape[-1] == 3 and all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
@@ -121,7 +125,7 @@ def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
         raise SomsegError(f"{name} has shape {pixels.shape}. Give (height, width) or (height, width, bands).")
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
-    if pixels.shape[2] > MAX_BANDS or (not bands_last and pixels.shape[0] in (3, 4) and min(pixels.shape[1:]) > 16):
+    if pixels.shape[2] > MAX_BANDS or (not bands_last and looks_bands_first(pixels.shape)):
         raise SomsegError(
             f"{name} has shape {pixels.shape}, which would be {pixels.shape[2]} bands (at most {MAX_BANDS}). "
             "If the bands come first, move them last with numpy.moveaxis(array, 0, -1)."

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.atomic import PARTIAL_PREFIX, replacing, write_bytes
+from somseg.core.atomic import partial_name, replacing, write_bytes
 from somseg.core.image import Place
 from somseg.core.tiles import Box
 from somseg.files.label_writing import geotiff_bytes, tiff_options
@@ -64,7 +64,7 @@ class Pyramid:
             else self._ome_options()
         )
         big = self.shape[0] * self.shape[1] * self.dtype.itemsize > 2 << 30
-        blocks = self._encoded(mapper, f"Writing {path.parent.name}", scratch / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}")
+        blocks = self._encoded(mapper, f"Writing {path.parent.name}", scratch / partial_name())
         with (
             replacing(path) as partial_path,
             tifffile.TiffWriter(partial_path, bigtiff=big, ome=not self.place) as writer,

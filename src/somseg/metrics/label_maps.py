@@ -17,14 +17,16 @@ def dense_labels(labels: Any, name: str) -> tuple[np.ndarray, int]:
         raise SomsegError(f"{name} must be a (height, width) array, not one of shape {labels.shape}.")
     if labels.dtype.kind not in "bui" and not (labels.dtype.kind == "f" and (labels == np.floor(labels)).all()):
         raise SomsegError(f"{name} must hold whole numbers.")
-    if labels.min() < 0 or labels.max() > 4 * labels.size + 1024:
+    greatest = labels.max()
+    if labels.min() < 0 or greatest > 4 * labels.size + 1024:
         values, inverse = np.unique(labels, return_inverse=True)
         labels = (np.cumsum(values != 0) * (values != 0))[inverse].reshape(labels.shape)
-    elif (greatest := int(labels.max())) > 1024:
-        labels, used = np.ascontiguousarray(labels, np.int32), np.zeros(greatest + 1, bool)
+        greatest = np.count_nonzero(values)
+    elif greatest > 1024:
+        labels, used = np.ascontiguousarray(labels, np.int32), np.zeros(int(greatest) + 1, bool)
         used[labels], used[0] = True, False
-        labels = looked_up(np.cumsum(used, dtype=np.int32), labels)
-    return np.array(labels, np.int32, order="C"), int(labels.max())
+        labels, greatest = looked_up(np.cumsum(used, dtype=np.int32), labels), np.count_nonzero(used)
+    return np.array(labels, np.int32, order="C"), int(greatest)
 
 
 def paired_maps(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:

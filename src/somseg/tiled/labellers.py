@@ -13,7 +13,7 @@ from somseg.core.picture import Picture, filled
 from somseg.core.rendering import Rendering
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, sample_windows
-from somseg.core.tiles import Tile, moved, tiles_of
+from somseg.core.tiles import Tile, moved, tiles_of, whole_box
 from somseg.methods.registry import METHODS
 from somseg.regions.enlarge import enlarged
 from somseg.regions.labels import looked_up
@@ -104,7 +104,7 @@ class ByOverview:
 def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
     """A column of patches, masked where a filter would see across their seams. A small scene is taken whole."""
     if scene.shape[0] * scene.shape[1] <= patches * PATCH_SIDE**2:
-        return scene.window(slice(0, scene.shape[0]), slice(0, scene.shape[1]))
+        return scene.window(*whole_box(scene.shape))
     windows = sample_windows(scene, PATCH_SIDE, patches)
     width = max(each.shape[1] for each in windows)
     pixels, masks = [], []

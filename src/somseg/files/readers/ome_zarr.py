@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.extras import require
+from somseg.core.image import looks_bands_first
 from somseg.files.readers.limits import Unreadable, check_size, plane_index
 from somseg.files.readers.stored import Stored
 
@@ -35,7 +36,7 @@ class ZarrImage:
 
         node: Any = zarr.open(path, mode="r")
         if isinstance(node, zarr.Array):
-            if node.ndim == 3 and node.shape[0] in (3, 4) and min(node.shape[1:]) > 16:
+            if looks_bands_first(node.shape):
                 raise Unreadable(f"its shape is {node.shape}. Save it with the bands last, or as OME-Zarr")
             return cls([node], list("yxc"[: node.ndim]))
         if "bioformats2raw.layout" in _attributes(node):
