@@ -10,7 +10,8 @@ import numpy as np
 
 from somseg.core.image import Image
 from somseg.core.scene import Scene
-from somseg.files.reading import from_pillow, read_image
+from somseg.files.decoding import from_pillow
+from somseg.files.reading import read_image
 from somseg.files.scenes import FileScene, is_huge
 from somseg.tiled.arrays import ArrayScene, computed
 from somseg.tiled.arrays import is_lazy as is_lazy

@@ -7,7 +7,8 @@ from somseg.batch.sources import Source
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
 from somseg.core.scene import Scene
-from somseg.files.reading import IMAGE_SUFFIXES, check_options, files_behind, read_image
+from somseg.files.decoding import IMAGE_SUFFIXES, files_behind
+from somseg.files.reading import check_options, read_image
 from somseg.files.scenes import FileScene, is_huge
 
 

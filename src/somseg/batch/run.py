@@ -20,7 +20,6 @@ from somseg.batch.tables import TABLES, write_tables
 from somseg.batch.tasks import Task
 from somseg.core.atomic import remove, write_bytes
 from somseg.core.errors import SomsegError, check_whole
-from somseg.core.extras import require
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.core.version import __version__
@@ -108,7 +107,6 @@ def _results(worker: Worker, jobs: list[Job], means: Means, listener: Listener) 
             listener.advanced()
             yield result
         for job in tiled:
-            require("dask", "dask", f"{job[0].path} is to be worked on tile by tile")
             yield job, replace(worker, threads=cores).tiled(job, means.tile, running)
 
 

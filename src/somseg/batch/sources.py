@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from somseg.batch.folder import owned_names
-from somseg.files.reading import IMAGE_SUFFIXES
+from somseg.files.decoding import IMAGE_SUFFIXES
 
 _LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 # Images that somseg cannot read. They are not litter, so the user hears that they were passed over.

@@ -36,6 +36,7 @@ class Image:
     place : the georeference, if known
     pixel_size : a pixel's width and height in micrometres, if known
     band_names : if the file names its bands
+    position : for one plane of a stack, its depth and time indices (z, t), from 0
     """
 
     pixels: np.ndarray
@@ -44,6 +45,7 @@ class Image:
     place: Place | None = None
     pixel_size: tuple[float, float] | None = None
     band_names: tuple[str, ...] | None = None
+    position: tuple[int, int] | None = None
 
     @classmethod
     def from_array(cls, array: Any, name: str = "The image", bands_last: bool = False) -> "Image":

@@ -10,12 +10,12 @@ import numpy as np
 import PIL.ImageOps
 
 from somseg.core.errors import OptionError, SomsegError
+from somseg.files.decoding import blaming, finished, read_stored, reader_of
 from somseg.files.readers.limits import Unreadable
 from somseg.files.readers.meaning import Meaning
 from somseg.files.readers.photos import open_photo
 from somseg.files.readers.places import declared_nodata, sidecars
 from somseg.files.readers.pnm import read_values
-from somseg.files.reading import blaming, finished, read_stored, reader_of
 
 LABEL_SUFFIXES = {".mat", ".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm"}
 

@@ -1,41 +1,17 @@
 """Image files in."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from somseg.core.errors import OptionError, SomsegError, check_number, check_whole, is_out_of_memory
+from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
 from somseg.core.image import Image
-from somseg.files.readers.bands import band_indices, check_bands
-from somseg.files.readers.limits import MAX_BYTES, MAX_PIXELS, Unreadable
-from somseg.files.readers.meaning import interpret
-from somseg.files.readers.orientation import upright
-from somseg.files.readers.places import declared_nodata, read_place, sidecars
-from somseg.files.readers.stored import Stored
-
-if TYPE_CHECKING:
-    import PIL.Image
-
-__all__ = ["IMAGE_SUFFIXES", "MAX_BYTES", "MAX_PIXELS", "from_pillow", "read_image", "sidecars"]
-
-# Each is a module of `readers`, imported on first use, with `read(path, plane) -> Stored`.
-_SUFFIXES = {
-    "photos": ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .avif",
-    "tiff": ".tif .tiff .btf .tf8 .svs",
-    "jpeg2000": ".jp2 .j2k .j2c .jpf .jpx",
-    "heic": ".heic .heif .hif",
-    "pnm": ".pbm .pgm .ppm .pnm",
-    "npy": ".npy",
-    "ome_zarr": ".zarr",
-}
-_READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-IMAGE_SUFFIXES: frozenset[str] = frozenset(_READERS)
+from somseg.files.decoding import blaming, read_whole
+from somseg.files.readers.bands import check_bands
 
 
 def read_image(
@@ -68,70 +44,6 @@ def read_image(
     return image.masked(mask)
 
 
-def from_pillow(pil_image: "PIL.Image.Image", name: str = "The image") -> Image:
-    """A PIL image's current frame, with its orientation, profile and transparency applied as for a file."""
-    from somseg.files.readers.photos import stored_from
-
-    with blaming(name):
-        return finished(stored_from(pil_image), name)
-
-
-def reader_of(path: Path) -> str | None:
-    return _READERS.get(path.suffix.lower())
-
-
-def files_behind(path: Path) -> list[Path]:
-    """Every file that an image is read from."""
-    files = [path, *sidecars(path)]
-    if reader_of(path) == "tiff":
-        from somseg.files.readers.tiff_metadata import companions
-
-        with suppress(Exception):  # Reading it will say what is wrong.
-            files += companions(path)
-    return files
-
-
-def read_whole(
-    path: Path, name: str, plane: int | None = None, bands: Sequence[int | str] | None = None, as_mask: bool = False
-) -> Image:
-    stored, beside = read_stored(path, plane), sidecars(path)
-    if not as_mask:
-        stored = replace(stored, place=read_place(path, stored.geo_driver, beside))
-    return finished(stored, name, bands, declared_nodata(beside), as_mask)
-
-
-def read_stored(path: Path, plane: int | None) -> Stored:
-    if path.is_dir() and reader_of(path) != "ome_zarr":
-        raise Unreadable("it is a folder, not an image file")
-    if path.stat().st_size == 0 and path.is_file():
-        raise Unreadable("the file is empty")
-    if (reader := reader_of(path)) is None:
-        raise Unreadable(f"its name does not end in an image suffix ({' '.join(sorted(IMAGE_SUFFIXES))})")
-    return import_module(f"somseg.files.readers.{reader}").read(path, plane)
-
-
-def finished(
-    stored: Stored,
-    name: str,
-    bands: Sequence[int | str] | None = None,
-    nodata: float | None = None,
-    as_mask: bool = False,
-) -> Image:
-    """A whole image or a window of one. `nodata` overrides the file's own."""
-    meaning = stored.meaning if nodata is None else replace(stored.meaning, nodata=nodata)
-    if as_mask:
-        meaning = replace(meaning, profile=None)  # It could turn a 1 into a 0, or the reverse.
-    count = meaning.band_count(stored.samples.shape[2])
-    names = stored.band_names if stored.band_names and len(stored.band_names) == count else None
-    chosen = None if bands is None else band_indices(bands, count, names, name)
-    if names and chosen:
-        names = tuple(names[i] for i in chosen)
-    pixels, valid = interpret(stored.samples, meaning, chosen)
-    image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(stored.valid)
-    image = replace(image, place=stored.place, pixel_size=stored.pixel_size, band_names=names)
-    return upright(image, stored.orientation)
-
-
 def under(cover: Image, image: Image) -> Image:
     """The image, counting only where a mask file is neither zero nor transparent."""
     return image.masked(cover.pixels.any(axis=2) & cover.valid)
@@ -156,22 +68,3 @@ def check_options(bands: object, plane: int | None, size: Any) -> tuple[float, f
     for side in pair:
         check_number("pixel_size", side, 1e-9, 1e12)
     return float(pair[0]), float(pair[1])
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Decoders raise almost any type of error on a damaged file. Turn each into one line that names the file."""
-    try:
-        yield
-    except SomsegError:
-        raise
-    except Exception as error:
-        if is_out_of_memory(error):
-            cause = "there is not enough memory"
-        elif isinstance(error, OSError) and error.strerror:
-            cause = error.strerror
-        elif isinstance(error, Unreadable | ImportError):
-            cause = str(error)
-        else:
-            cause = f"it is damaged or of an unsupported kind ({str(error).strip() or type(error).__name__})"
-        raise SomsegError(f"Cannot read {name}: {' '.join(cause.split())}.") from error

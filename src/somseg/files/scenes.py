@@ -4,24 +4,13 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from somseg.core.image import Image, Place
+from somseg.files.decoding import blaming, files_behind, finished, read_whole, reader_of
 from somseg.files.readers.places import declared_nodata, read_place, sidecars
-from somseg.files.reading import (
-    MAX_BYTES,
-    MAX_PIXELS,
-    blaming,
-    check_fit,
-    check_options,
-    files_behind,
-    finished,
-    read_whole,
-    reader_of,
-    under,
-)
+from somseg.files.reading import check_fit, check_options, under
 
 HUGE_PIXELS, HUGE_BYTES = 64_000_000, 400_000_000  # Above either, windows are better than reading it whole.
 _opening = threading.Lock()
@@ -100,7 +89,7 @@ class FileScene:
 
 
 def is_huge(path: Path, plane: int | None = None) -> bool:
-    """Whether a file is better read in windows. Without Dask, whatever fits in memory is read whole."""
+    """Whether a file is better read in windows."""
     try:
         windows = _windows(path, plane)
     except Exception:  # Reading it will say what is wrong.
@@ -108,8 +97,6 @@ def is_huge(path: Path, plane: int | None = None) -> bool:
     if not windows:
         return False
     pixels = windows.shape[0] * windows.shape[1]
-    if find_spec("dask") is None:
-        return pixels > MAX_PIXELS or pixels * windows.pixel_bytes > MAX_BYTES
     return pixels > HUGE_PIXELS or pixels * windows.pixel_bytes > HUGE_BYTES or reader_of(path) == "ome_zarr"
 
 

@@ -12,9 +12,9 @@ import PIL.ImageOps
 
 from somseg.classes.scorer import MAX_CLASSES
 from somseg.core.errors import SomsegError
+from somseg.files.decoding import blaming
 from somseg.files.label_images import LABEL_SUFFIXES, read_label_maps
 from somseg.files.readers.photos import open_photo
-from somseg.files.reading import blaming
 
 SCRIBBLE_SUFFIXES = LABEL_SUFFIXES - {".mat"} | {".geojson", ".json"}
 _SAME_PAINT = 24  # Colours this near a commoner one are its soft edge, or its copy through a colour profile.

@@ -7,9 +7,9 @@ import tifffile
 import zarr
 from zarr.storage import WrapperStore
 
+from somseg.files.decoding import reader_of
 from somseg.files.readers.ome_zarr import ZarrImage
 from somseg.files.readers.tiff_planes import find_plane
-from somseg.files.reading import reader_of
 
 
 def stored_levels(path: Path) -> tuple[list[Any], str]:

@@ -1,4 +1,4 @@
-"""Where tiles are worked on: Dask's local threads, or a cluster."""
+"""Where tiles are worked on: local threads, or a Dask cluster."""
 
 import logging
 import uuid
@@ -28,28 +28,25 @@ class Engine:
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
         """The results, in order. They are all held at once, so anything large belongs in a file."""
         self.listener.started(what, len(items))
-        name = f"somseg-{uuid.uuid4().hex}"
-        # Dask starts equal tasks by name, last first. Tiles in raster order share a TIFF's strips.
-        named = {f"{name}-{len(items) - number:09}": _Opaque(item) for number, item in enumerate(items)}
-        return (self._on_cluster if self.client else self._on_threads)(function, named, name)
+        return (self._on_cluster if self.client else self._on_threads)(function, items)
 
-    def _on_threads(self, function: Callable[[Any], Any], named: dict[str, "_Opaque"], name: str) -> list[Any]:
-        import dask
-
-        def counted(item: _Opaque) -> Any:
-            result = function(item.value)
+    def _on_threads(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        def counted(item: Any) -> Any:
+            result = function(item)
             self.listener.advanced()
             return result
 
-        tasks = [dask.delayed(counted, name=name)(item, dask_key_name=key) for key, item in named.items()]
-        # With a pool of our own, a failure waits for the tiles under way, and none is written afterwards.
+        # A failure cancels the tiles that wait, and waits for those under way, so none is written afterwards.
         with ThreadPoolExecutor(self.threads) as pool:
-            return list(dask.compute(*tasks, scheduler="threads", pool=pool))
+            return list(pool.map(counted, items))
 
-    def _on_cluster(self, function: Callable[[Any], Any], named: dict[str, "_Opaque"], name: str) -> list[Any]:
+    def _on_cluster(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         import dask
         from distributed import as_completed
 
+        name = f"somseg-{uuid.uuid4().hex}"
+        # Dask starts equal tasks by name, last first. Tiles in raster order share a TIFF's strips.
+        named = {f"{name}-{len(items) - number:09}": _Opaque(item) for number, item in enumerate(items)}
         shared = dask.delayed(_Opaque(function), name=f"{name}-function", traverse=False)  # Sent once.
         tasks = [dask.delayed(_apply)(shared, item, dask_key_name=key) for key, item in named.items()]
         # The graph may carry an overview, or the classes of millions of regions. That is by design.

@@ -81,7 +81,8 @@ class ZarrWindows:
         samples = np.asarray(self._array[tuple(chosen[axis] for axis in self._axes)])
         left = [axis for axis in self._axes if axis not in self._position]
         samples = np.atleast_3d(np.moveaxis(samples, (left.index("y"), left.index("x")), (0, 1)))
-        return Stored(samples, pixel_size=self._image.pixel_size, band_names=self._image.band_names)
+        position = (self._position.get("z", 0), self._position.get("t", 0)) if self._position else None
+        return Stored(samples, pixel_size=self._image.pixel_size, band_names=self._image.band_names, position=position)
 
 
 def read(path: Path, plane: int | None) -> Stored:

@@ -20,3 +20,4 @@ class Stored:
     band_names: tuple[str, ...] | None = None
     geo_driver: str | None = None  # GDAL's driver for the file, if it holds a georeference.
     place: Place | None = None
+    position: tuple[int, int] | None = None  # In a stack: (z, t), from 0.

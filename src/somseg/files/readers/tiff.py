@@ -24,7 +24,16 @@ def read(path: Path, plane: int | None) -> Stored:
 
 def stored_window(about: TiffDescription, samples: np.ndarray, mask: np.ndarray | None = None) -> Stored:
     """Any (H, W, samples) window of the plane, and the same window of its mask page, with their description."""
-    return Stored(samples, about.meaning, mask, about.orientation, about.pixel_size, about.band_names, about.geo_driver)
+    return Stored(
+        samples,
+        about.meaning,
+        mask,
+        about.orientation,
+        about.pixel_size,
+        about.band_names,
+        about.geo_driver,
+        position=about.plane.position,
+    )
 
 
 def _samples(plane: Plane) -> np.ndarray:

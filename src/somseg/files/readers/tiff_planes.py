@@ -18,6 +18,7 @@ class Plane:
     axes: str  # The series', in tifffile's letters.
     shape: tuple[int, int, int]  # Height, width and samples, as stored.
     pages: tuple[tuple[int, int], ...] | None  # Each channel's page and depth in it; None for the whole series.
+    position: tuple[int, int] | None = None  # In a stack: (z, t), from 0.
 
 
 def find_plane(file: TiffFile, plane: int | None) -> Plane:
@@ -28,8 +29,13 @@ def find_plane(file: TiffFile, plane: int | None) -> Plane:
     which = int(np.searchsorted(np.cumsum(counts), index, side="right"))
     series, sizes = pictures[which], _sizes(pictures[which])
     shape = dict(sizes)["Y"], dict(sizes)["X"], prod(n for axis, n in sizes if axis in "CS")
-    pages = None if counts[which] == 1 else _pages(series, index - sum(counts[:which]))
-    return Plane(series, "".join(axis for axis, _ in sizes), shape, pages)
+    axes, index = "".join(axis for axis, _ in sizes), index - sum(counts[:which])
+    if counts[which] == 1:
+        return Plane(series, axes, shape, None)
+    stacked = [(axis, size) for axis, size in sizes if axis not in "YXCS"]
+    at = {axis: int(i) for (axis, _), i in zip(stacked, np.unravel_index(index, [n for _, n in stacked]), strict=True)}
+    position = (at.get("Z", 0), at.get("T", 0)) if {"Z", "T"} & set(at) else (0, index)
+    return Plane(series, axes, shape, _pages(series, index), position)
 
 
 def _sizes(series: TiffPageSeries) -> list[tuple[str, int]]:
