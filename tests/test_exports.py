@@ -43,8 +43,12 @@ def region_set(classes, place=None):
     return RegionSet(replace(runs, values=numbers), region_classes, legend, "in/a.png", place), runs.paint(numbers)
 
 
+def written(*arguments):
+    return list(write_export(*arguments))
+
+
 def features(regions, folder):
-    return json.loads(write_export("geojson", regions, folder, "a")[0].read_bytes())["features"]
+    return json.loads(written("geojson", regions, folder, "a")[0].read_bytes())["features"]
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +119,7 @@ def test_what_degrees_cannot_hold_is_refused(tmp_path, where, message):
 @given(label_images())
 def test_coco_reads_back(folder, classes):
     regions, numbers = region_set(classes)
-    coco = COCO(write_export("coco", regions, folder, "a")[0])
+    coco = COCO(written("coco", regions, folder, "a")[0])
     assert coco.imgs[1]["file_name"] == "a.png" and len(coco.anns) == numbers.max()
     for region, annotation in coco.anns.items():
         mask = numbers == region
@@ -129,7 +133,7 @@ def test_coco_reads_back(folder, classes):
 @given(label_images())
 def test_svg_draws_each_region(folder, classes):
     regions, numbers = region_set(classes)
-    paths = ElementTree.parse(write_export("svg", regions, folder, "a")[0]).findall(f"{SVG}path")
+    paths = ElementTree.parse(written("svg", regions, folder, "a")[0]).findall(f"{SVG}path")
     assert len(paths) == numbers.max()
     for region, path in enumerate(paths, 1):
         rings = [[point.split(",") for point in ring.split()] for ring in re.findall("M(.*?)Z", path.get("d"))]
@@ -141,14 +145,14 @@ def test_svg_draws_each_region(folder, classes):
 
 @given(label_images())
 def test_masks(folder, classes):
-    paths = write_export("masks", region_set(classes)[0], folder, "a")
+    paths = written("masks", region_set(classes)[0], folder, "a")
     assert paths == [folder / "masks" / "a" / f"{number}.png" for number in range(1, classes.max() + 1)]
     for number, path in enumerate(paths, 1):
         assert np.array_equal(load(path), (classes == number) * 255)
 
 
 def test_masks_keep_their_place(tmp_path):
-    with rasterio.open(write_export("masks", region_set(NOISE, UTM)[0], tmp_path, "a")[1]) as raster:
+    with rasterio.open(written("masks", region_set(NOISE, UTM)[0], tmp_path, "a")[1]) as raster:
         assert raster.crs.to_epsg() == 32633 and raster.transform[:6] == UTM.transform
         assert np.array_equal(raster.read(1), (NOISE == 2) * 255)
 
@@ -158,10 +162,10 @@ def test_no_label_wraps_around(tmp_path):
     found = features(regions, tmp_path)
     assert [feature["properties"]["class"] for feature in found] == list(range(1, 66_001))
     assert shapely.geometry.shape(found[-1]["geometry"]).bounds == (299, 219, 300, 220)
-    coco = COCO(write_export("coco", regions, tmp_path, "a")[0])
+    coco = COCO(written("coco", regions, tmp_path, "a")[0])
     assert len(coco.anns) == len(coco.cats) == 66_000
     assert np.flatnonzero(coco.annToMask(coco.anns[65_999])).tolist() == [65_998]
-    assert ElementTree.parse(write_export("svg", regions, tmp_path, "a")[0]).getroot()[-1].get("id") == "region-66000"
+    assert ElementTree.parse(written("svg", regions, tmp_path, "a")[0]).getroot()[-1].get("id") == "region-66000"
 
 
 def test_names_stay_text(tmp_path):
@@ -169,15 +173,15 @@ def test_names_stay_text(tmp_path):
     legend = Legend(label_colours(1), {1: name + "\x01\udce9"})
     regions = replace(region_set(np.ones((2, 2), np.int32))[0], legend=legend, name="caf\udce9.png")
     assert features(regions, tmp_path)[0]["properties"]["classification"]["name"] == name + "\x01\ufffd"
-    coco = COCO(write_export("coco", regions, tmp_path, "a")[0])
+    coco = COCO(written("coco", regions, tmp_path, "a")[0])
     assert coco.cats[1]["name"] == name + "\x01\ufffd" and coco.imgs[1]["file_name"] == "caf\ufffd.png"
-    svg = ElementTree.parse(write_export("svg", regions, tmp_path, "a")[0])
+    svg = ElementTree.parse(written("svg", regions, tmp_path, "a")[0])
     assert [title.text for title in svg.iter(f"{SVG}title")] == [name + "\ufffd\ufffd"]
 
 
 def test_stems_keep_their_folders_and_dots(tmp_path):
     regions = region_set(np.ones((1, 1), np.int32))[0]
-    paths = [path for kind in EXPORTS for path in write_export(kind, regions, tmp_path, "x/a.b")]
+    paths = [path for kind in EXPORTS for path in written(kind, regions, tmp_path, "x/a.b")]
     expected = ["geojson/x/a.b.geojson", "coco/x/a.b.json", "svg/x/a.b.svg", "masks/x/a.b/1.png"]
     assert paths == [tmp_path / name for name in expected] and all(path.is_file() for path in paths)
 

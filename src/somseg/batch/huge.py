@@ -62,9 +62,10 @@ class Tiling:
         if vectors := [kind for kind in exports if kind != "masks"]:
             whole = RegionSet(self._whole_runs(plan), joined.region_classes, legend, self.scene.name, self.scene.place)
             outputs.add_exports(whole, vectors)
-        for number in legend.numbers if "masks" in exports else ():
-            mask = self.pyramid(partial(_class_mask, self.store, number), 255)
-            mask.write_tiff(outputs.new("masks", f"/{number}.tif"), self.engine.map, self.folder)
+        with outputs.exporting("masks"):
+            for number in legend.numbers if "masks" in exports else ():
+                mask = self.pyramid(partial(_class_mask, self.store, number), 255)
+                mask.write_tiff(outputs.new("masks", f"/{number}.tif"), self.engine.map, self.folder)
 
     def pyramid(self, read: Any, greatest: int, **more: Any) -> Pyramid:
         size = self.scene.window(slice(0, 1), slice(0, 1)).pixel_size

@@ -1,8 +1,10 @@
 """The files that one image's result becomes."""
 
+import errno
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import numpy as np
 
 from somseg.batch.sources import Source
 from somseg.core.atomic import write_bytes
+from somseg.core.errors import SomsegError
 from somseg.core.version import __version__
 from somseg.files.csv_text import CsvParts
 from somseg.files.exports import RegionSet, write_export
@@ -26,6 +29,7 @@ RESULT_FOLDERS = ("labels", "overlays", "means", PREVIEWS)
 PREVIEW_SIDE = 800
 JPEG_SIDE = 16_384  # Many viewers open nothing larger.
 LEGEND_ROWS = 12  # In the report; the tables have every class.
+FULL_DISK = {errno.ENOSPC, errno.EDQUOT}
 
 
 @dataclass
@@ -37,6 +41,7 @@ class Outputs:
     files: list[Path] = field(default_factory=list)
     tables: dict[str, Table | CsvParts] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)  # Exports that failed; everything else was written.
 
     def new(self, subfolder: str, suffix: str) -> Path:
         self.files.append(self.folder / subfolder / f"{self.source.stem}{suffix}")
@@ -84,7 +89,20 @@ class Outputs:
 
     def add_exports(self, regions: RegionSet, exports: Sequence[str]) -> None:
         for kind in exports:
-            self.files += write_export(kind, regions, self.folder, self.source.stem)
+            with self.exporting(kind):
+                self.files += write_export(kind, replace(regions, name=self.source.name), self.folder, self.source.stem)
+
+    @contextmanager
+    def exporting(self, kind: str) -> Iterator[None]:
+        """Note a failure in `problems` and carry on, unless the disk is full."""
+        try:
+            yield
+        except (SomsegError, OSError, MemoryError) as error:
+            if getattr(error, "errno", None) in FULL_DISK:
+                raise
+            cause = "There is not enough memory." if isinstance(error, MemoryError) else getattr(error, "strerror", "")
+            self.problems.append(f"{self.source.name} has no {kind} export. {cause or error}")
+            self.files = [path for path in self.files if path.exists()]
 
 
 def description(settings: Mapping[str, Any], indent: int | None = None) -> str:

@@ -1,5 +1,6 @@
 """Results in the formats of other tools, one file a format."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -38,18 +39,19 @@ def export(result: Segmentation, path: str | PathLike[str], kind: str | None = N
             f'Cannot tell the format of {path}. End it in .geojson, .json or .svg, or give a folder and kind="masks".'
         )
     check_choice("export", kind, EXPORTS)
-    return _write(kind, RegionSet.of(result), path)
+    return list(_write(kind, RegionSet.of(result), path))
 
 
-def write_export(kind: str, regions: RegionSet, folder: Path, stem: str) -> list[Path]:
-    """Write one image's export to its place in an output folder, and return the files written."""
+def write_export(kind: str, regions: RegionSet, folder: Path, stem: str) -> Iterator[Path]:
+    """Write one image's export to its place in an output folder, and yield each file once it is written."""
     check_choice("export", kind, EXPORTS)
     return _write(kind, regions, folder / kind / f"{stem}{_SUFFIXES[kind]}")
 
 
-def _write(kind: str, regions: RegionSet, path: Path) -> list[Path]:
+def _write(kind: str, regions: RegionSet, path: Path) -> Iterator[Path]:
     if kind == "masks":
-        return write_masks(regions, path)
+        yield from write_masks(regions, path)
+        return
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(_TEXTS[kind](regions))
-    return [path]
+    yield path

@@ -1,5 +1,6 @@
 """One black and white image a class."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +9,14 @@ from somseg.files.exports.region_set import RegionSet
 from somseg.files.label_writing import write_raster
 
 
-def write_masks(regions: RegionSet, folder: Path) -> list[Path]:
+def write_masks(regions: RegionSet, folder: Path) -> Iterator[Path]:
     """A model's class that the image lacks gets a black mask, so that every image has the same files."""
     runs = regions.runs
     lengths = np.diff(runs.ends, prepend=0)
     lengths[runs.offsets[:-1]] = runs.ends[runs.offsets[:-1]]
     classes = regions.region_classes[runs.values]
-    paths = []
     for number in regions.legend.numbers:
-        paths.append(folder / f"{number}{'.png' if regions.place is None else '.tif'}")
+        path = folder / f"{number}{'.png' if regions.place is None else '.tif'}"
         mask = np.repeat((classes == number) * np.uint8(255), lengths).reshape(runs.shape)
-        write_raster(paths[-1], mask, regions.place)
-    return paths
+        write_raster(path, mask, regions.place)
+        yield path
