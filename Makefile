@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest test-napari test-install lint bench weights
+.PHONY: demo test test-oldest test-napari test-install lint floors bench weights
 
 demo: .venv/installed
 	$(BIN)/somseg demo -o demo-output
@@ -28,6 +28,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# make floors DATA=folder: fails if a headline quality score has fallen.
+floors: .venv/installed-dev
+	$(BIN)/python -m benchmarks "$(DATA)" floors
 
 # make bench DATA=folder [ONLY="papers merge"]; docs/figures.md describes the folder.
 bench: .venv-bench/installed

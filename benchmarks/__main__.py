@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-NAMES = ["papers", "merge", "formats", "folders", "classes", "claims", "huge", "viewer", "features"]
+NAMES = ["floors", "papers", "merge", "formats", "folders", "classes", "claims", "huge", "viewer", "features"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure somseg beside its peers.")

@@ -1,16 +1,17 @@
 """Shared classes, unaided and taught, beside k-means and scikit-image's features with a forest."""
 
+from functools import partial
+
 import cv2
 import numpy as np
+import PIL.Image
 from scipy.optimize import linear_sum_assignment
 from skimage.feature import multiscale_basic_features
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 
 import somseg
-from benchmarks.common import race, show, show_race
-from somseg.core.picture import Picture
-from somseg.files.label_images import read_label_maps
+from benchmarks.common import race, show, show_race, truths_in
 
 
 def run(data):
@@ -24,8 +25,8 @@ def problems(data):
     """For each set, a list of (images, truths): one in all, or one for each mosaic."""
     sets = {}
     for folder in [*sorted((data / "classes").iterdir()), *sorted((data / "mosaics").iterdir())]:
-        images = [Picture.of(somseg.read_image(path)).rgb for path in sorted((folder / "images").iterdir())]
-        truths = [read_label_maps(path)[0] for path in sorted((folder / "truth").iterdir())]
+        images = [np.array(PIL.Image.open(path).convert("RGB")) for path in sorted((folder / "images").iterdir())]
+        truths = truths_in(folder)
         single = [([image], [truth]) for image, truth in zip(images, truths, strict=True)]
         sets[folder.name] = single if folder.parent.name == "mosaics" else [(images, truths)]
     return sets
@@ -64,6 +65,18 @@ def ours(images, *arguments, on=None, **options):
     return [model.classify(image).classes for image in on or images], model
 
 
+def given(images, truths):
+    """Unaided, with the true number of classes."""
+    return mean_iou(confusion(ours(images, true_count(truths))[0], truths), pair_up=True)
+
+
+def chosen(images, truths):
+    """Unaided: the true number of classes, the number chosen, and the IoU with each named after its commonest truth."""
+    found, model = ours(images)
+    table = confusion(found, truths)
+    return true_count(truths), model.n_classes, mean_iou(table @ np.eye(256)[table.argmax(axis=0)])
+
+
 def unaided(sets):
     def kmeans(images, truths):
         labs = [cv2.cvtColor(image / np.float32(255), cv2.COLOR_RGB2Lab).reshape(-1, 3) for image in images]
@@ -71,14 +84,6 @@ def unaided(sets):
         fitted = KMeans(true_count(truths), n_init=10, random_state=0).fit(sample)
         found = [fitted.predict(lab).reshape(truth.shape) for lab, truth in zip(labs, truths, strict=True)]
         return mean_iou(confusion(found, truths), pair_up=True)
-
-    def given(images, truths):
-        return mean_iou(confusion(ours(images, true_count(truths))[0], truths), pair_up=True)
-
-    def chosen(images, truths):
-        found, model = ours(images)
-        table = confusion(found, truths)
-        return true_count(truths), model.n_classes, mean_iou(table @ np.eye(256)[table.argmax(axis=0)])
 
     free = "true number of classes | number that somseg chooses | its IoU, each named after its commonest truth"
     show_sets(
@@ -131,29 +136,31 @@ def by_somseg(images, marks, on):
     return ours(images, scribbles=marks, on=on)[0]
 
 
-def taught(sets, teachers=(("scikit-image and a forest", by_forest), ("somseg", by_somseg))):
-    def from_pixels(teacher):
-        return lambda images, truths: mean_iou(confusion(teacher(images, random_pixels(truths), images), truths))
+def from_pixels(images, truths, teacher=by_somseg):
+    return mean_iou(confusion(teacher(images, random_pixels(truths), images), truths))
 
-    def from_strokes(teacher):
-        def score(images, truths):
-            if len(images) == 1:
-                return np.nan
-            pair = sorted(range(len(images)), key=lambda i: -true_count(truths[i : i + 1]))[:2]
-            rng, rest = np.random.default_rng(0), [i for i in range(len(images)) if i not in pair]
-            marks = [simulated_strokes(truth, rng) if i in pair else None for i, truth in enumerate(truths)]
-            return mean_iou(confusion(teacher(images, marks, [images[i] for i in rest]), [truths[i] for i in rest]))
 
-        return score
+def from_strokes(images, truths, teacher=by_somseg):
+    if len(images) == 1:
+        return np.nan
+    pair = sorted(range(len(images)), key=lambda i: -true_count(truths[i : i + 1]))[:2]
+    rng, rest = np.random.default_rng(0), [i for i in range(len(images)) if i not in pair]
+    marks = [simulated_strokes(truth, rng) if i in pair else None for i, truth in enumerate(truths)]
+    return mean_iou(confusion(teacher(images, marks, [images[i] for i in rest]), [truths[i] for i in rest]))
 
-    show_sets("Taught with 100 random pixels a class: mean IoU", sets, {n: from_pixels(t) for n, t in teachers})
-    show_sets("Strokes on two images, scored on the others", sets, {n: from_strokes(t) for n, t in teachers})
+
+def taught(sets):
+    for title, scorer in (
+        ("Taught with 100 random pixels a class: mean IoU", from_pixels),
+        ("Strokes on two images, scored on the others", from_strokes),
+    ):
+        show_sets(title, sets, {"scikit-image and a forest": partial(scorer, teacher=by_forest), "somseg": scorer})
 
 
 def speed(data):
     folder = data / "classes/nuclei"
     image = somseg.read_image(min((folder / "images").iterdir())).pixels
-    marks = simulated_strokes(read_label_maps(min((folder / "truth").iterdir()))[0], np.random.default_rng(0))
+    marks = simulated_strokes(truths_in(folder)[0], np.random.default_rng(0))
     forest, lesson, model = forest_of([image], [marks]), somseg.Lesson([image], workers=1), somseg.fit([image], 2)
     learned = lesson.teach([marks])
     contestants = {

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import cv2
 import numpy as np
+import PIL.Image
 import psutil
 from scipy.io import loadmat
 
@@ -16,6 +17,11 @@ import somseg
 
 def photos(folder):
     return [somseg.read_image(path).pixels for path in sorted(folder.iterdir())]
+
+
+def truths_in(folder):
+    """The label images of a set, read without somseg."""
+    return [np.array(PIL.Image.open(path)) for path in sorted((folder / "truth").iterdir())]
 
 
 def berkeley(data, split):

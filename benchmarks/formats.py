@@ -8,11 +8,15 @@ import somseg
 from benchmarks.common import show
 
 
-def run(data):
-    folder = data / "formats"
+def faults_in(folder):
+    """The files of the collection, and what went wrong with any of them."""
     with (folder / "index.csv").open(encoding="utf-8", newline="") as file:
         cases = list(csv.DictReader(file))
-    faults = [[case["file"], fault] for case in cases if (fault := fault_of(folder, case))]
+    return cases, [[case["file"], fault] for case in cases if (fault := fault_of(folder, case))]
+
+
+def run(data):
+    cases, faults = faults_in(data / "formats")
     show("Image files", ["files", "right"], [[len(cases), len(cases) - len(faults)]])
     if faults:
         show("Files that went wrong", ["file", "fault"], faults)
