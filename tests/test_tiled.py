@@ -23,7 +23,7 @@ from somseg.files.csv_text import csv_rows
 from somseg.files.readers import tiff_windows
 from somseg.files.scenes import FileScene
 from somseg.regions.absorb import regions_and_classes
-from somseg.tiled import labellers
+from somseg.tiled import labellers, sampling
 from somseg.tiled.engine import Engine
 from somseg.tiled.pieces import Joined, pieces_of
 from somseg.tiled.plan import tile_side
@@ -82,13 +82,33 @@ def test_tiles_leave_no_trace_in_any_method(large, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_methods_on_a_sample_or_an_overview(monkeypatch, method):
     monkeypatch.setattr(labellers.sample_image, "__defaults__", (12,))
-    monkeypatch.setattr(labellers, "OVERVIEW_PIXELS", {"merge": 200_000, "jseg": 200_000})
+    monkeypatch.setattr(labellers, "OVERVIEW_PIXELS", 200_000)
     truth = wavy_shape(1300, 1501)
     options = {"n_classes": 2, "window": 3} if method == "local-histogram" else {}
     regions = np.asarray(somseg.segment(da.from_array(painted(truth)), method, tile=333, **options).regions)
     assert np.array_equal(regions, label(regions, connectivity=1))
     allowed = 15_000 if method == "som-ks" else 2000  # Saliency puts a band along the edge into one class.
     assert regions.max() == 2 and np.count_nonzero((regions == 2) != truth) < allowed
+
+
+@pytest.mark.parametrize(
+    ("masked", "options"), [(False, {}), (True, {}), (True, {"window": 21, "training": "sequential", "n_classes": 7})]
+)
+def test_local_histogram_trains_on_the_same_pixels_when_tiled(monkeypatch, large, masked, options):
+    monkeypatch.setattr(labellers.sample_image, "__defaults__", (4,))
+    monkeypatch.setattr(sampling, "_SIDE", 200)
+    mask = np.hypot(*(np.indices(large.shape[:2]) - 300)) > 170 if masked else None  # It hides a whole tile.
+    lazy = somseg.segment(da.from_array(large), "local-histogram", mask=mask, tile=333, **options)
+    assert np.array_equal(lazy.classes, somseg.segment(large, "local-histogram", mask=mask, **options).classes)
+
+
+def test_jseg_sees_the_whole_image_or_refuses(monkeypatch, large):
+    monkeypatch.setattr(labellers.sample_image, "__defaults__", (4,))
+    monkeypatch.setattr(labellers, "OVERVIEW_PIXELS", 200_000)
+    deep = large * np.float32(11.3)
+    assert np.array_equal(somseg.segment(da.from_array(deep), "jseg").regions, somseg.segment(deep, "jseg").regions)
+    with pytest.raises(somseg.SomsegError, match=r"400 megapixels.*jseg.*at most 150.*merge"):
+        somseg.segment(da.zeros((20_000, 20_000, 3), dtype=np.uint8, chunks=(500, 500, 3)), "jseg")
 
 
 def test_fit_samples_a_lazy_array(large):

@@ -55,20 +55,22 @@ class HistogramRule:
         return self.options.window // 2
 
     def __call__(self, picture: Picture) -> np.ndarray:
-        options = self.options
-        counts = WindowCounts(_quantised(picture, self.palette), options.n_colours, options.window, options.normalise)
-        return _class_image(picture, counts, self.class_map, options.window)
+        counts = _counts(_quantised(picture, self.palette), self.options)
+        return _class_image(picture, counts, self.class_map, self.options.window)
 
 
-def local_histogram(picture: Picture, options: LocalHistogramOptions, seed: int) -> Labels:
-    rng = np.random.default_rng(seed)
-    positions = sample_positions(picture.shape, picture.mask, SAMPLE_SIZE)
-    colours = picture.rgb.reshape(-1, 3).take(positions, axis=0)
+def local_histogram(
+    picture: Picture, options: LocalHistogramOptions, seed: int, source: Picture | None = None
+) -> Labels:
+    """Both maps train on a sample of `source`, which by default is the picture itself."""
+    rng, source = np.random.default_rng(seed), source or picture
+    positions = sample_positions(source.shape, source.mask, SAMPLE_SIZE)
+    colours = source.rgb.reshape(-1, 3).take(positions, axis=0)
     palette = _string(colour_planes(colours, "rgb"), options.n_colours, "euclidean", options.training, rng)
     indices = _quantised(picture, palette)
 
-    counts = WindowCounts(indices, options.n_colours, options.window, options.normalise)
-    sample = counts.at(positions)
+    counts = _counts(indices, options)
+    sample = (counts if source is picture else _counts(_quantised(source, palette), options)).at(positions)
 
     def classified(n_classes: int) -> tuple[Palette, np.ndarray]:
         class_map = _string(sample, n_classes, options.distance, options.training, rng)
@@ -108,6 +110,10 @@ def _quantised(picture: Picture, palette: Palette) -> np.ndarray:
 
     over_rows(assign, picture.shape, block=1 << 18)
     return indices
+
+
+def _counts(indices: np.ndarray, options: LocalHistogramOptions) -> WindowCounts:
+    return WindowCounts(indices, options.n_colours, options.window, options.normalise)
 
 
 def _class_image(picture: Picture, counts: WindowCounts, class_map: Palette, window: int) -> np.ndarray:

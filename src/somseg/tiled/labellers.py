@@ -2,26 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import cv2
 import numpy as np
 
 from somseg.classes.classifier import Classifier
+from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.picture import Picture, filled
 from somseg.core.rendering import Rendering
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, sample_windows
 from somseg.core.tiles import Tile, moved, tiles_of, whole_box
+from somseg.methods.local_histogram import SAMPLE_SIZE, local_histogram
 from somseg.methods.registry import METHODS
 from somseg.regions.enlarge import enlarged
 from somseg.regions.labels import looked_up
 from somseg.regions.measure import measure
 from somseg.results.labels import Rule
+from somseg.tiled.sampling import sampled_windows
 
 PATCH_SIDE, PATCH_MARGIN, PATCHES = 256, 32, 144
-OVERVIEW_PIXELS = {"merge": 16_000_000, "jseg": 4_000_000}
+OVERVIEW_PIXELS = 16_000_000
+JSEG_VALUES = 450_000_000  # Pixels times bands, of which fewer than three count as three. It takes about 3 GB.
 
 
 class Labeller(Protocol):
@@ -122,21 +127,38 @@ def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
 def labeller_for(
     scene: Scene, method: str, options: Any, seed: int, rendering: Rendering, sample: Image, mapper: Callable[..., Any]
 ) -> Labeller:
-    if method not in OVERVIEW_PIXELS:
-        rule = METHODS[method].run(Picture.of(sample, rendering), options, seed).rule
-        assert rule is not None
-        return ByRule(rule, rendering)
-    grid = 1
-    while scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS[method] * grid**2:
-        grid *= 2
-    picture = _overview(scene, rendering, grid, mapper)
-    labels = METHODS[method].run(picture, options, seed)
+    """Run a method on as much of the scene as it needs, and return what labels the tiles to match."""
+    run, grid = METHODS[method].run, 1
+    if method == "merge":
+        while scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS * grid**2:
+            grid *= 2
+        picture = _overview(scene, rendering, grid, mapper)
+    elif method == "jseg":
+        picture = _whole_for_jseg(scene)
+    else:
+        picture = Picture.of(sample, rendering)
+    if method == "local-histogram" and sample.shape != scene.shape:  # From any other sample it finds other classes.
+        run = partial(local_histogram, source=sampled_windows(scene, rendering, SAMPLE_SIZE, options.window, mapper))
+    labels = run(picture, options, seed)
+    if labels.rule:
+        return ByRule(labels.rule, rendering)
     leaves, count = (labels.tree.leaves, labels.tree.n_leaves) if labels.tree else (labels.regions, labels.n_regions)
     region_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
     region_of_leaf[leaves], colours[1:] = labels.regions, measure(leaves, count, picture.rgb).means.round()
     if picture.mask is not None:
         leaves = filled(leaves[:, :, None], picture.mask)[:, :, 0]
     return ByOverview(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
+
+
+def _whole_for_jseg(scene: Scene) -> Picture:
+    """Its windows have fixed sizes and its merging spans the image, so neither an overview nor tiles will do."""
+    area, most = scene.shape[0] * scene.shape[1], JSEG_VALUES // max(scene.bands, 3)
+    if area > most:
+        raise SomsegError(
+            f"{scene.name} has {area / 1e6:,.0f} megapixels, but jseg must hold it whole and takes at most "
+            f"{most / 1e6:,.0f}. Use the merge method, or crop or shrink the image."
+        )
+    return Picture.of(scene.window(*whole_box(scene.shape)))
 
 
 def _overview(scene: Scene, rendering: Rendering, factor: int, mapper: Callable[..., Any]) -> Picture:
