@@ -27,8 +27,8 @@ def chunk(name, body):
     return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
 
 
-def png(width, height, bits, kind, rows, extra=b""):
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, bits, kind, 0, 0, 0))
+def png(width, height, bits, kind, rows, extra=b"", interlaced=False):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, bits, kind, 0, 0, interlaced))
     return b"\x89PNG\r\n\x1a\n" + header + extra + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
@@ -107,9 +107,19 @@ def test_profiles(tmp_path, suffix, source):
     assert np.abs(read_image(path).pixels / top - srgb(np.atleast_3d(source) / top)).mean() < 0.004
 
 
-def test_jpeg2000_profile_is_applied_once(tmp_path):
-    data = jp2(RGB, b"colr\2\0\0" + linear_profile("rgb"))
-    assert np.abs(read_bytes(tmp_path / "a.jp2", data).pixels / 255 - srgb(RGB / 255)).mean() < 0.004
+@pytest.mark.parametrize("source", [RGB, RGB[:, :, 0], DEEP[:, :, :3], DEEP[:, :, 0]])
+def test_jpeg2000_profile_is_applied_once(tmp_path, source):
+    data = jp2(source.copy(), b"colr\2\0\0" + linear_profile("rgb" if source.ndim == 3 else "gray"))
+    pixels, top = read_bytes(tmp_path / "a.jp2", data).pixels, np.iinfo(source.dtype).max
+    assert pixels.shape == np.atleast_3d(source).shape
+    assert np.abs(pixels / top - srgb(np.atleast_3d(source) / top)).mean() < 0.004
+
+
+def test_interlaced_png_keeps_its_depth(tmp_path):
+    """The first pixel is in the first of the seven passes, and the second in the sixth."""
+    rows = b"".join(b"\0" + pixel.astype(">u2").tobytes() for pixel in DEEP[0, :2, :3])
+    image = read_bytes(tmp_path / "a.png", png(2, 1, 16, 2, rows, interlaced=True))
+    assert np.array_equal(image.pixels, DEEP[:1, :2, :3])
 
 
 def test_ten_bit_heic():
@@ -176,10 +186,13 @@ def test_phone_previews_are_not_a_stack(tmp_path):
     assert (image.shape, image.pixel_size) == (RGB.shape[:2], None)
 
 
-def test_pillows_own_limit_does_not_apply(tmp_path, monkeypatch):
-    PHOTO.save(tmp_path / "a.jpg")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".gif", ".bmp", ".avif"])
+def test_pillows_own_limit_does_not_apply(tmp_path, monkeypatch, suffix):
+    PHOTO.save(path := tmp_path / f"a{suffix}")
     monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 10)
-    assert read_image(tmp_path / "a.jpg", plane=1).shape == RGB.shape[:2]
+    assert read_image(path, plane=1).shape == RGB.shape[:2]
+    assert PIL.Image.MAX_IMAGE_PIXELS == 10
 
 
 def test_huge_header(tmp_path):

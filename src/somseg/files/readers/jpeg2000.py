@@ -1,4 +1,4 @@
-"""JPEG 2000, with imagecodecs, which applies palettes and profiles but tells nothing of the header."""
+"""JPEG 2000, with imagecodecs, which applies palettes but tells nothing of the header."""
 
 import struct
 from collections.abc import Iterator
@@ -8,12 +8,13 @@ import numpy as np
 from imagecodecs import jpeg2k_decode
 
 from somseg.files.readers.limits import Unreadable, check_size, plane_index
-from somseg.files.readers.meaning import Meaning
+from somseg.files.readers.meaning import Meaning, Model
 from somseg.files.readers.stored import Stored
 
 _CODESTREAM = b"\xff\x4f\xff\x51"
 _GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
-_CMYK = b"\0\0\0\x0c"
+# With how many samples each needs, by a profile's colour space or by JPEG 2000's number for it.
+_MODELS: dict[bytes, tuple[Model, int]] = {b"RGB ": ("rgb", 3), b"CMYK": ("cmyk", 4), b"\0\0\0\x0c": ("cmyk", 4)}
 
 
 def read(path: Path, plane: int | None) -> Stored:
@@ -28,11 +29,17 @@ def read(path: Path, plane: int | None) -> Stored:
     bits = (depth & 0x7F) + 1
     check_size(bottom - top, right - left, count, 1 if bits <= 8 else 2 if bits <= 16 else 4)
 
-    samples = np.atleast_3d(jpeg2k_decode(path.read_bytes(), planar=False))
+    encoded, colour = path.read_bytes(), bytes(first.get(b"colr", b"\0"))
+    profile = colour[3:] if colour[0] in (2, 3) else None
+    if profile:  # Only some versions of imagecodecs apply it. All skip a box whose method is unknown.
+        encoded = encoded.replace(b"colr" + colour, b"colr\xff" + colour[1:], 1)
+    samples = np.atleast_3d(jpeg2k_decode(encoded, planar=False))
     channels = struct.iter_unpack(">3H", first[b"cdef"][2:]) if b"cdef" in first else ()
     alpha, kind = next(((index, kind) for index, kind, _ in channels if kind in (1, 2)), (None, 0))
-    inks = b"colr" in first and first[b"colr"][0] == 1 and first[b"colr"][3:7] == _CMYK and samples.shape[2] >= 4
-    meaning = Meaning("cmyk" if inks else "bands", None if b"pclr" in first else bits, alpha, premultiplied=kind == 2)
+    space = profile[16:20] if profile else colour[3:7]
+    model, needed = _MODELS.get(space, ("bands", 1))
+    model = model if samples.shape[2] - (alpha is not None) >= needed else "bands"
+    meaning = Meaning(model, None if b"pclr" in first else bits, alpha, premultiplied=kind == 2, profile=profile)
     placed = any(
         (name == b"uuid" and body[:16] == _GEOJP2) or (name == b"lbl " and body[:8] == b"gml.data")
         for name, body in boxes

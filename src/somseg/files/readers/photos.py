@@ -3,10 +3,12 @@
 Pillow has no colour deeper than 8 bits. Where the header shows that it would lose some, imagecodecs decodes.
 """
 
+import re
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,13 +16,21 @@ from typing import Any, BinaryIO
 import numpy as np
 import PIL.Image
 
-from somseg.files.readers.limits import Unreadable, check_size, plane_index
+from somseg.files.readers.limits import MAX_PIXELS, Unreadable, check_size, plane_index
 from somseg.files.readers.meaning import Meaning, Model
 from somseg.files.readers.profiles import profile_for, rescaled
 from somseg.files.readers.stored import Stored
 
-_PLUGINS = "Jpeg", "Png", "WebP", "Gif", "Bmp", "Avif"
+_SIGNATURES = {  # By the name of Pillow's plugin.
+    "Jpeg": rb"\xff\xd8\xff",
+    "Png": rb"\x89PNG",
+    "WebP": rb"RIFF....WEBP",
+    "Gif": rb"GIF8[79]a",
+    "Bmp": rb"BM",
+    "Avif": rb"....ftyp(avi[fs]|mif1|msf1)",
+}
 _AS_THEY_ARE = "L", "LA", "La", "RGB", "RGBA", "RGBa", "CMYK", "I", "F"
+_limit_lock = threading.RLock()
 
 # Many cameras write slightly broken EXIF, and only the orientation is wanted. Set once: catching is not thread-safe.
 warnings.filterwarnings(
@@ -32,7 +42,7 @@ def read(path: Path, plane: int | None) -> Stored:
     with open_photo(path) as opened:
         frames = getattr(opened, "n_frames", 1)
         index = plane_index(plane, frames)
-        if opened.format == "PNG" and _needs_libpng(opened):
+        if opened.format == "PNG" and _needs_libpng(path, opened):
             from imagecodecs import apng_decode, png_decode
 
             data = path.read_bytes()
@@ -79,29 +89,42 @@ def _described(samples: np.ndarray, opened: PIL.Image.Image, valid: np.ndarray |
 
 @contextmanager
 def open_photo(path: Path) -> Iterator[Any]:
-    """`PIL.Image.open` with our pixel limit. Its own is process-wide, and too low for a phone's largest photos."""
+    """`PIL.Image.open` with our pixel limit. Its own is too low for a phone's largest photos."""
     with path.open("rb") as file:
-        opened = _open(file)
+        with _pillow_limit(None):
+            opened = _open(file)
         check_size(opened.height, opened.width, len(opened.getbands()), 2)
-        yield opened
+        # These two look at the limit again as they decode, and AVIF takes half of it.
+        with _pillow_limit(2 * MAX_PIXELS) if opened.format in ("AVIF", "GIF") else nullcontext():
+            yield opened
+
+
+@contextmanager
+def _pillow_limit(pixels: int | None) -> Iterator[None]:
+    """Pillow has one limit for the whole process, so it is put back for the caller's own use of Pillow."""
+    with _limit_lock:
+        before, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, pixels
+        try:
+            yield
+        finally:
+            PIL.Image.MAX_IMAGE_PIXELS = before
 
 
 def _open(file: BinaryIO) -> Any:
     prefix = file.read(16)
     file.seek(0)
-    for name in _PLUGINS:
-        plugin = import_module(f"PIL.{name}ImagePlugin")
-        _, accepts = PIL.Image.OPEN[name.upper()]
-        if accepts is not None and accepts(prefix) is True:
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, prefix, re.DOTALL):
             # The plain JPEG class also sees only the photo in an MPO file, not its previews and depth maps.
-            return getattr(plugin, f"{name}ImageFile")(file)
+            return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
     raise Unreadable("it is not a JPEG, PNG, WebP, GIF, BMP or AVIF image. If it is another kind, correct its suffix")
 
 
-def _needs_libpng(opened: Any) -> bool:
+def _needs_libpng(path: Path, opened: PIL.Image.Image) -> bool:
     """Pillow cuts 16-bit colour, and misses the transparent value of 2-bit and 4-bit grey."""
-    layout = opened.tile[0][3] if opened.tile else ""
-    return layout in ("RGB;16B", "RGBA;16B", "LA;16B") or (layout in ("L;2", "L;4") and "transparency" in opened.info)
+    with path.open("rb") as file:
+        bits, colour_type = file.read(26)[24:]
+    return bits == 16 if colour_type else bits in (2, 4) and "transparency" in opened.info
 
 
 def _avif_bits(data: bytes) -> int:
