@@ -44,9 +44,9 @@ def test_twelve_bits_and_physical_units_are_as_good_as_eight_bits(flower, method
 
 
 def test_an_undeclared_fill_value_flattens_nothing(photo):
-    marked, black = photo / 255, photo.copy()
-    marked[:, :4], black[:, :4] = -9999, 0
-    assert np.array_equal(somseg.segment(marked).regions, somseg.segment(black).regions)
+    marked = photo / 255
+    marked[:40, :50] = -9999
+    assert np.array_equal(somseg.segment(marked).regions, somseg.segment(photo, mask=marked[..., 0] >= 0).regions)
 
 
 @every_method

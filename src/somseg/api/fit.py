@@ -1,6 +1,8 @@
 """Fitting a model, unaided or from strokes."""
 
+import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -32,6 +34,8 @@ def fit(
     scale: float | None = None,
     texture: float | None = None,
     even_brightness: bool = False,
+    channel_axis: int | None = None,
+    keep_frame: bool = False,
     seed: int = 0,
     workers: int | None = None,
 ) -> Model:
@@ -46,17 +50,19 @@ def fit(
     scale : the radius, in pixels, of the window that a class is judged in, from 1 to 28
     texture : from 0, which compares colours alone, to 1, which compares textures alone
     even_brightness : scale each image so that its median brightness is the collection's
+    channel_axis : the axis of the arrays that holds their bands, if that is not plainly the last
+    keep_frame : count flat bands along the edges, such as padding or a data bar; they are masked by default
     seed : int
     workers : threads; all cores by default
 
     Where `n_classes`, `scale` or `texture` is not given it is chosen, and `Model.settings` says how.
     """
     check_fit_options(n_classes, scale, texture, even_brightness, seed, taught=scribbles is not None)
-    marked = []
+    marked, opened = [], partial(as_scene, channel_axis=channel_axis, keep_frame=keep_frame)
 
     def scenes() -> Iterator[Scene]:
         for source, marks in _paired(images, scribbles):
-            yield (image := as_scene(source))
+            yield (image := opened(source))
             if marks is not None and len((strokes := Strokes.of(marks, image)).marks):
                 marked.append((source, strokes))  # A path is read again later, rather than held.
 
@@ -64,7 +70,7 @@ def fit(
         survey = _surveyed(scenes(), even_brightness, seed)
         if scribbles is None:
             return unaided_model(survey, n_classes, scale, texture, seed)
-        examples = ((Marked(as_scene(source), survey), strokes) for source, strokes in marked)
+        examples = ((Marked(opened(source), survey), strokes) for source, strokes in marked)
         return taught_model(Teacher(survey), examples)
 
 
@@ -77,13 +83,19 @@ class Lesson:
     """
 
     def __init__(
-        self, images: Any, *, even_brightness: bool = False, seed: int = 0, workers: int | None = None
+        self,
+        images: Any,
+        *,
+        even_brightness: bool = False,
+        channel_axis: int | None = None,
+        keep_frame: bool = False,
+        seed: int = 0,
+        workers: int | None = None,
     ) -> None:
         check_fit_options(None, None, None, even_brightness, seed, taught=True)
         self._workers, room = workers, _CACHED_PIXELS
         with using_workers(workers):
-            self._sources = [source for source, _ in _paired(images, None)]
-            loaded = list(map(as_scene, self._sources))
+            loaded = [as_scene(source, None, channel_axis, keep_frame) for source, _ in _paired(images, None)]
             survey = _surveyed(loaded, even_brightness, seed)
         self._teacher, self._images = Teacher(survey), []
         for image in loaded:
@@ -104,7 +116,7 @@ class Lesson:
         marked = self._images[index]
         with using_workers(self._workers):
             if model.classifier.maps is not self._teacher.survey.maps or not marked.keep:
-                return model.classify(self._sources[index], workers=self._workers)
+                return model.classify(marked.image, workers=self._workers)
             return model.result_of(as_image(marked.image), marked.scale, *marked.classify(model.classifier.scorer))
 
 
@@ -146,7 +158,10 @@ def _surveyed(scenes: Iterable[Scene], even_brightness: bool, seed: int) -> Surv
     sample = Sample()
     for scene in scenes:
         sample.add(scene)
-    return Survey.of(sample.patches(), even_brightness, seed)
+    survey = Survey.of(sample.patches(), even_brightness, seed)
+    for message in survey.left_out:
+        warnings.warn(f"Left out of the fit: {message}", stacklevel=3)
+    return survey
 
 
 def _model(survey: Survey, scorer: Scorer, settings: dict[str, Any], accuracy: Any = None) -> Model:

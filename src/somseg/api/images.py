@@ -1,4 +1,4 @@
-"""Anything image-like as an `Image`."""
+"""Anything image-like as an `Image` or a scene, with its frame and fill values masked."""
 
 import os
 import sys
@@ -8,39 +8,55 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.content import Content, ContentScene
+from somseg.core.errors import SomsegError
 from somseg.core.image import Image
-from somseg.core.scene import Scene
 from somseg.files.decoding import from_pillow
 from somseg.files.reading import read_image
 from somseg.files.scenes import FileScene, is_huge
-from somseg.tiled.arrays import ArrayScene, computed
-from somseg.tiled.arrays import is_lazy as is_lazy
+from somseg.tiled import arrays
 
 
-def as_image(image: Any, mask: Any = None) -> Image:
+def is_lazy(image: Any) -> bool:
+    """Whether an image gives a lazy result."""
+    return isinstance(image, FileScene | ContentScene) or arrays.is_lazy(image)
+
+
+def as_image(image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False) -> Image:
     if isinstance(image, str | os.PathLike):
         image = read_image(image)
     elif _is_pillow(image):
         image = from_pillow(image)
     elif not isinstance(image, Image):
-        # NumPy's own conversion would drop the mask of a masked Dask array.
-        image = Image.from_array(computed(image)[0] if hasattr(image, "__dask_graph__") and is_lazy(image) else image)
+        if hasattr(image, "__dask_graph__") and is_lazy(image):
+            image = arrays.computed(image)[0]  # NumPy's own conversion would drop the mask of a masked Dask array.
+        image = Image.from_array(image, channel_axis=channel_axis)
         pixels = image.pixels
         if pixels.dtype == np.uint8 and pixels.shape[2] == 4 and pixels[:, :, 3].min() == 255:  # Opaque RGBA.
             image = replace(image, pixels=np.ascontiguousarray(pixels[:, :, :3]))
-    return image.masked(mask)
+    image = image.masked(mask)
+    return image if image.prepared else replace(Content.of(image, keep_frame).applied(image), prepared=True)
 
 
-def as_scene(image: Any) -> Scene:
+def as_scene(
+    image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False
+) -> Image | ContentScene:
     """For looking at parts of an image, so a huge one is not loaded."""
     if isinstance(image, str | os.PathLike) and is_huge(Path(image)):
-        return FileScene.open(Path(image))
-    return ArrayScene(image) if is_lazy(image) else as_image(image)
+        image = FileScene.open(Path(image))
+    if not is_lazy(image):
+        return as_image(image, mask, channel_axis, keep_frame)
+    if arrays.is_lazy(image):
+        image = arrays.ArrayScene(image, mask, channel_axis)
+    elif mask is not None:
+        raise SomsegError(f"{image.name} is read in windows, so give its mask when you open it.")
+    return image if isinstance(image, ContentScene) else ContentScene(image, Content.of(image, keep_frame))
 
 
 def is_one_image(given: Any) -> bool:
     """As against a collection, which a four-dimensional array is."""
-    return isinstance(given, str | os.PathLike | Image) or _is_pillow(given) or getattr(given, "ndim", 4) < 4
+    single = str | os.PathLike | Image | FileScene | ContentScene
+    return isinstance(given, single) or _is_pillow(given) or getattr(given, "ndim", 4) < 4
 
 
 def _is_pillow(image: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.api.images import as_image, is_lazy
+from somseg.api.images import as_image, as_scene, is_lazy
 from somseg.classes.classifier import Classifier
 from somseg.classes.values import Profile
 from somseg.core.errors import OptionError, check_number, check_whole
@@ -77,6 +77,8 @@ class Model(ModelContents):
         image: Any,
         *,
         mask: Any = None,
+        channel_axis: int | None = None,
+        keep_frame: bool = False,
         min_area: float = 0,
         origin: tuple[int, int] = (0, 0),
         tile: int | None = None,
@@ -88,6 +90,8 @@ class Model(ModelContents):
         ----------
         image : path, array, PIL image or `Image`
         mask : (H, W) array, True where a pixel counts
+        channel_axis : the axis of an array that holds its bands, if that is not plainly the last
+        keep_frame : count flat bands along the edges; a crop with an `origin` always keeps them
         min_area : regions of fewer pixels are absorbed by a neighbour
         origin : for a crop, the row and column at which it starts in the whole image
         tile : for a Dask or Zarr array, the side of the result's chunks
@@ -98,23 +102,25 @@ class Model(ModelContents):
         check_number("min_area", min_area, 0, np.inf)
         for each in origin:
             check_whole("Each part of origin", each, 0)
+        keep_frame = keep_frame or any(origin)
         if is_lazy(image):
-            return self._lazily(ArrayScene(image, mask), min_area, origin, tile)
+            return self._lazily(as_scene(image, mask, channel_axis, keep_frame), min_area, origin, tile)
         with using_workers(workers):
-            image = as_image(image, mask)
+            image = as_image(image, mask, channel_axis, keep_frame)
             image = image.greyed() if self.classifier.values.needs_greying(image) else image
             scale = self.classifier.values.scale_for(Profile.of(image))
             box = whole_box(image.shape)
             found = ByModel(self.classifier, scale, origin=origin)(image, Tile(box, box))
             return self.result_of(image, scale, *found, min_area)
 
-    def _lazily(self, scene: ArrayScene, min_area: float, origin: tuple[int, int], tile: int | None) -> LazyResult:
+    def _lazily(self, scene: Any, min_area: float, origin: tuple[int, int], tile: int | None) -> LazyResult:
         values = self.classifier.values
-        scene = replace(scene, grey=values.needs_greying(scene))
-        profile = Profile.of(scene.blank())
-        if profile.storage != values.storage or values.brightness is not None:  # Only then do its values matter.
-            profile = Profile.of(scene)
-        labeller = ByModel(self.classifier, values.scale_for(profile), origin=origin)
+        scene = scene.greyed() if values.needs_greying(scene) else scene
+        # The values of an 8-bit array say nothing more about its scale, so leave them unread.
+        plain = values.storage == "uint8" and values.brightness is None and isinstance(scene.source, ArrayScene)
+        plain = plain and scene.source.array.dtype == np.uint8 and not scene.content.grey
+        scale = values.scale_for(Profile.of(scene.source.blank() if plain else scene))
+        labeller = ByModel(self.classifier, scale, origin=origin)
         return LazyResult(scene, Plan(labeller, scene.shape, tile_side(tile, scene), min_area, "shared"), self.legend)
 
     def result_of(

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from somseg.api.images import as_image, is_lazy
+from somseg.api.images import as_image, as_scene, is_lazy
 from somseg.core.errors import check_whole
 from somseg.core.parallel import using_workers
 from somseg.core.picture import Picture
+from somseg.core.tiles import whole_box
 from somseg.features.saliency import saliency_map
 from somseg.methods.foreground import salient_object
 from somseg.methods.registry import METHODS, checked_options
 from somseg.results.segmentation import Segmentation
-from somseg.tiled.arrays import ArrayScene
 from somseg.tiled.lazy import LazyResult, one_by_one
 from somseg.tiled.plan import Plan, tile_side
 
 DEFAULT_METHOD = "merge"
+_SMALL_BYTES = 200 << 20
 
 
 def segment(
@@ -25,6 +26,8 @@ def segment(
     method: str = DEFAULT_METHOD,
     *,
     mask: Any = None,
+    channel_axis: int | None = None,
+    keep_frame: bool = False,
     seed: int = 0,
     workers: int | None = None,
     tile: int | None = None,
@@ -41,6 +44,10 @@ def segment(
         "som-k" or "som-ks" (Chi 2011), "local-histogram" (Lo & Pei 1999), "kmeans" or "jseg".
     mask : (H, W) array, optional
         True where a pixel counts. The others get label 0 and influence nothing.
+    channel_axis : int, optional
+        The axis of an array that holds its bands, if that is not plainly the last.
+    keep_frame : bool
+        Count flat bands along the edges, such as padding or a data bar. They are masked by default.
     seed : int
     workers : int, optional
         Threads; all cores by default. The result does not depend on it.
@@ -57,22 +64,39 @@ def segment(
     check_whole("seed", seed, 0)
     with using_workers(workers):
         if is_lazy(image):
-            scene = ArrayScene(image, mask)
-            plan = Plan.of_method(scene.loaded_if_small(), tile_side(tile, scene), method, checked, seed, one_by_one)
+            scene: Any = as_scene(image, mask, channel_axis, keep_frame)
+            # Sampling touches every chunk of an array that fits in memory, and reading it once is quicker.
+            small = scene.shape[0] * scene.shape[1] * max(scene.source.pixel_bytes, 3) <= _SMALL_BYTES
+            seen = scene.window(*whole_box(scene.shape)) if small else scene
+            plan = Plan.of_method(seen, tile_side(tile, scene), method, checked, seed, one_by_one)
             return LazyResult(scene, plan)
-        source = as_image(image, mask)
+        source = as_image(image, mask, channel_axis, keep_frame)
         picture = Picture.of(source)
-        labels = METHODS[method].run(picture, checked, seed)
+        labels = METHODS[method].run(picture.stretched(), checked, seed)
     return Segmentation(source, {"method": method, "seed": seed, **asdict(checked)}, picture, labels)
 
 
-def saliency(image: Any, *, mask: Any = None, workers: int | None = None) -> np.ndarray:
+def saliency(
+    image: Any,
+    *,
+    mask: Any = None,
+    channel_axis: int | None = None,
+    keep_frame: bool = False,
+    workers: int | None = None,
+) -> np.ndarray:
     """Chi's saliency map (2011, section 3.3), as (H, W) float32 in 0..1."""
     with using_workers(workers):
-        return saliency_map(Picture.of(as_image(image, mask)))
+        return saliency_map(Picture.of(as_image(image, mask, channel_axis, keep_frame)).stretched())
 
 
-def foreground(image: Any, *, mask: Any = None, workers: int | None = None) -> np.ndarray:
+def foreground(
+    image: Any,
+    *,
+    mask: Any = None,
+    channel_axis: int | None = None,
+    keep_frame: bool = False,
+    workers: int | None = None,
+) -> np.ndarray:
     """The object that stands out, as (H, W) bool."""
     with using_workers(workers):
-        return salient_object(Picture.of(as_image(image, mask)))
+        return salient_object(Picture.of(as_image(image, mask, channel_axis, keep_frame)).stretched())

@@ -11,7 +11,6 @@ from somseg.classes.maps import Maps, Planes, map_samples
 from somseg.classes.sample import Patch
 from somseg.classes.values import Values
 from somseg.core.parallel import spread
-from somseg.core.scale import sample_rows
 
 POINTS = 12_000
 # How far away, at each level, lies the pixel that shows whether a class carries on: about two windows.
@@ -52,13 +51,15 @@ class Survey:
     points: Points
     partners: Points  # For each point and level, another pixel that level's distance away; its colour is level 0's.
     owners: np.ndarray  # Each point's image, from 0.
+    left_out: tuple[str, ...] = ()  # A message for each image whose values are on another scale.
 
     @classmethod
     def of(cls, patches: Sequence[Patch], even_brightness: bool, seed: int) -> "Survey":
+        values = Values.fitted([(patch.profile, patch.image) for patch in patches], even_brightness)
+        objections = {patch.profile: values.objection(patch.profile) for patch in patches}
+        patches = [patch for patch in patches if not objections[patch.profile]]
         total = sum(patch.area for patch in patches)
         sizes = {patch: max(round(POINTS * patch.area / total), 1) for patch in patches}
-        rows = [(patch.profile, sample_rows(patch.image, 16 * sizes[patch])) for patch in patches]
-        values = Values.fitted(rows, even_brightness)
 
         def planes_of(patch: Patch) -> Planes:
             return Planes.of(patch.image, values.scale_for(patch.profile))
@@ -71,7 +72,14 @@ class Survey:
         points, partners = zip(*spread(points_of, patches, total), strict=True)
         images = np.unique([patch.owner.hex() for patch in patches], return_inverse=True)[1]
         owners = images.repeat([len(each.colours) for each in points])
-        return cls(values, maps, Points.joined(points), Points.joined(partners), owners)
+        return cls(
+            values,
+            maps,
+            Points.joined(points),
+            Points.joined(partners),
+            owners,
+            tuple(filter(None, objections.values())),
+        )
 
 
 def _paired_points(planes: Planes, maps: Maps, size: int, rng: np.random.Generator) -> tuple[Points, Points]:

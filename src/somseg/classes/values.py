@@ -7,12 +7,13 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.ground import ground_pixel_size
-from somseg.core.image import Image, Place, is_grey
-from somseg.core.scale import FULL_SCALES, ValueScale, nominal_white
-from somseg.core.scene import Scene, sample_windows, valid_values
+from somseg.core.image import Image, is_grey
+from somseg.core.scale import FULL_SCALES, ValueScale, eight_bit_step
+from somseg.core.scene import Scene, sample_windows, typical_values, valid_values
 
 PIXEL_SIZE_TOLERANCE = 0.1
-MIXED = "mixed"
+MIXED = "mixed"  # The type of a saved model whose images had several, all of them ordinary pictures.
+FLOOR_RATIO, TOP_RATIO = 2, 3  # Two more bits multiply values by 4.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,9 @@ class Profile:
     bands: int
     storage: str  # uint8, uint16, float and so on.
     white: float | None  # The stored value of white, if the image is an ordinary picture.
+    eight_bit: bool  # Whether it has an 8-bit picture's levels, in whatever type.
+    floor: float  # Its least and greatest magnitudes, but for zero and a rare few. A change of scale moves both.
+    top: float
     medians: np.ndarray
     pixel_size: tuple[float, float] | None  # Micrometres, for maps too.
     band_names: tuple[str, ...] | None
@@ -31,17 +35,18 @@ class Profile:
     def of(cls, scene: Scene) -> "Profile":
         """From the same windows whether the image is in memory or not, so that tiling changes no class."""
         windows = sample_windows(scene, 16, 64)
-        return cls.of_sample(valid_values(windows), windows[0], scene.shape, scene.place)
-
-    @classmethod
-    def of_sample(cls, sample: np.ndarray, part: Image, shape: tuple[int, int], place: Place | None) -> "Profile":
-        """From (N, C) valid values of the whole image, and any part of it."""
+        sample, part = valid_values(windows), windows[0]
         size = part.pixel_size
-        if size is None and place and (metres := ground_pixel_size(place, shape)):
+        if size is None and scene.place and (metres := ground_pixel_size(scene.place, scene.shape)):
             size = 1e6 * metres[0], 1e6 * metres[1]
         storage = "float" if sample.dtype.kind == "f" else sample.dtype.name
         medians = np.median(sample, axis=0).astype(float)
-        return cls(part.name, sample.shape[1], storage, nominal_white(sample), medians, size, part.band_names)
+        sizes = np.abs(sample @ np.full(sample.shape[1], 1 / sample.shape[1]))
+        sizes = np.sort(sizes[sizes > 0]) if sizes.any() else sizes
+        floor, top = float(sizes[len(sizes) // 200]), float(sizes[-1 - len(sizes) // 1000])
+        step = eight_bit_step(sample)
+        white = 255 * step if step else _full_white(sample)
+        return cls(part.name, sample.shape[1], storage, white, bool(step), floor, top, medians, size, part.band_names)
 
     def unlike(self, other: "Profile | Values", subject: str) -> str | None:
         """How the image differs, if it does. `subject` completes "... but", as in "the model was fitted on"."""
@@ -63,21 +68,21 @@ class Values:
     brightness: float | None  # The median brightness to which images are evened out, if they are.
     pixel_size: tuple[float, float] | None
     band_names: tuple[str, ...] | None
+    levels: tuple[float, float, float]  # Over the fitted images: the least floor, the greatest floor, the least top.
 
     @classmethod
-    def fitted(cls, samples: Sequence[tuple[Profile, np.ndarray]], even_brightness: bool) -> "Values":
-        """From (N, C) valid values of each patch, with the profile of its image."""
-        profiles = [profile for profile, _ in samples]
-        storage, bands = profiles[0].storage, profiles[0].bands
-        if all(profile.storage == storage for profile in profiles):
-            scale = ValueScale.of_sample(np.concatenate([values for _, values in samples]))
-        else:
-            storage, scale = MIXED, ValueScale(np.zeros(bands), np.full(bands, 255.0))
-        sizes = sorted(profile.pixel_size for profile in profiles if profile.pixel_size)
+    def fitted(cls, patches: Sequence[tuple[Profile, Image]], even_brightness: bool) -> "Values":
+        """From patches, each with the profile of its image. The scale is that of the commonest kind of image."""
+        profiles = list(dict.fromkeys(profile for profile, _ in patches))
+        usual = _commonest_scale(profiles, even_brightness)
+        scale = ValueScale.of([image for profile, image in patches if profile in usual])
+        floors = [profile.floor for profile in usual]
+        sizes = sorted(profile.pixel_size for profile, _ in patches if profile.pixel_size)
         names = next((profile.band_names for profile in profiles if profile.band_names), None)
-        values = cls(scale, storage, None, sizes[len(sizes) // 2] if sizes else None, names)
-        levels = [_brightness(values.scale_for(profile), profile) for profile in profiles]
-        return cls(scale, storage, float(np.median(levels)) if even_brightness else None, values.pixel_size, names)
+        levels = min(floors), max(floors), min(profile.top for profile in usual)
+        brightness = np.median([_brightness(scale, profile) for profile, _ in patches if profile in usual])
+        evened = max(float(brightness), 1.0) if even_brightness else None
+        return cls(scale, next(iter(usual)).storage, evened, sizes[len(sizes) // 2] if sizes else None, names, levels)
 
     @property
     def bands(self) -> int:
@@ -85,30 +90,80 @@ class Values:
 
     def needs_greying(self, scene: Scene) -> bool:
         """Whether the model is grey, and a sample of the image is grey saved as colour."""
-        return self.bands == 1 and scene.bands == 3 and is_grey(valid_values(sample_windows(scene, 16, 64)))
+        return self.bands == 1 and scene.bands == 3 and is_grey(typical_values(scene))
+
+    def objection(self, profile: Profile) -> str | None:
+        """Why the model does not suit an image, if it does not."""
+        if (objection := profile.unlike(self, "the model was fitted on")) or self._matched(profile):
+            return objection
+        return (
+            f"{profile.name} holds {profile.storage} values of about {profile.floor:.4g} to {profile.top:.4g}, but the "
+            f"model's images hold {self.storage} values of {self.scale.low.min():.4g} to {self.scale.high.max():.4g}, "
+            "and their scales cannot be matched. Rescale it, or give it a model of its own."
+        )
 
     def scale_for(self, profile: Profile) -> ValueScale:
         """The model's scale, in the image's type and perhaps at its brightness."""
-        if objection := profile.unlike(self, "the model was fitted on"):
+        if (objection := self.objection(profile)) or not (scale := self._matched(profile)):
             raise SomsegError(objection)
-        scale = self.scale
-        if profile.storage != self.storage:
-            nominal = not scale.low.any() and scale.high[0] in (*FULL_SCALES, 255 * 256) and np.ptp(scale.high) == 0
-            if not nominal or profile.white is None:
-                raise SomsegError(
-                    f"{profile.name} holds {profile.storage} values, but the model's images hold {self.storage}, "
-                    "and their scales cannot be matched. One model needs images of one kind."
-                )
-            scale = ValueScale(scale.low, np.full(self.bands, profile.white))
         if self.brightness is None:
             return scale
-        return ValueScale(
-            scale.low, scale.low + (scale.high - scale.low) * _brightness(scale, profile) / self.brightness
-        )
+        gain = max(_brightness(scale, profile), 1.0) / self.brightness
+        return ValueScale(scale.low, scale.low + (scale.high - scale.low) * gain)
+
+    def _matched(self, profile: Profile) -> ValueScale | None:
+        scale, white, same_type = self.scale, profile.white, profile.storage == self.storage
+        nominal = not scale.low.any() and scale.high[0] in (*FULL_SCALES, 255 * 256) and np.ptp(scale.high) == 0
+        matched = ValueScale(scale.low, np.full(self.bands, white)) if nominal and white else None
+        # An 8-bit picture has a known white, however dark it is. But 0..255 in a wider type may be a dim measurement.
+        known = profile.storage == "uint8" or (profile.eight_bit and (white != 255 or scale.high[0] == 255))
+        if (same_type and profile.storage == "uint8") or (profile.top == 0 and profile.storage != "uint8"):
+            return scale
+        if matched and (known or self.storage in ("uint8", MIXED)):
+            return matched
+        if profile.storage != "uint8" and self._agrees(profile, 1):
+            return scale
+        if matched and white and self._agrees(profile, scale.high[0] / white):
+            return matched
+        return scale if same_type and self.brightness and _brightness(scale, profile) >= 1 else None
+
+    def _agrees(self, profile: Profile, gain: float) -> bool:
+        """Whether an image's values, times `gain`, may be on this scale.
+
+        An empty or a crowded image moves one end of its range. Only another scale moves both.
+        """
+        (least_floor, greatest_floor, least_top), low, high = self.levels, self.scale.low, self.scale.high
+        floor, top, medians = profile.floor * gain, profile.top * gain, profile.medians * gain
+        darker = top * TOP_RATIO < least_top and floor * FLOOR_RATIO < least_floor
+        brighter = top > FLOOR_RATIO * np.abs([low, high]).max() and floor > FLOOR_RATIO * greatest_floor
+        clipped = (np.abs(medians - (low + high) / 2) > high - low).mean() > 0.5 and medians.any()
+        return not (darker or brighter or clipped)
+
+
+def _commonest_scale(profiles: list[Profile], evened: bool) -> set[Profile]:
+    """The largest group of images of one type whose values lead from one to the next with no leap."""
+    groups: list[list[Profile]] = []
+    for profile in sorted(profiles, key=lambda each: (each.storage, each.top, each.floor)):
+        group = groups[-1] if groups and groups[-1][0].storage == profile.storage else None
+        if group and profile.storage != "uint8" and group[-1].top:
+            leaps = profile.top > TOP_RATIO * group[-1].top and profile.floor > FLOOR_RATIO * max(
+                p.floor for p in group
+            )
+            group = None if leaps and not (evened and profile.top < 16 * group[-1].top) else group
+        if group is None:
+            groups.append(group := [])
+        group.append(profile)
+    return set(max(groups, key=lambda group: (len(group), group[0].storage != "uint8" and group[0].white is None)))
+
+
+def _full_white(sample: np.ndarray) -> float | None:
+    if sample.dtype == np.uint16:
+        return 65535.0 if sample.min() == 65535 or sample[sample < 65535].max() > 16383 else None
+    return 1.0 if sample.dtype.kind == "f" and sample.min() > -0.1 and sample.max() < 1.1 else None
 
 
 def _brightness(scale: ValueScale, profile: Profile) -> float:
-    return max(float(np.mean(255 * (profile.medians - scale.low) / (scale.high - scale.low))), 1.0)
+    return float(np.mean(255 * (profile.medians - scale.low) / (scale.high - scale.low)))
 
 
 def _far_apart(a: tuple[float, float], b: tuple[float, float]) -> bool:

@@ -1,11 +1,11 @@
 """An image as the user gave it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from somseg.core.errors import SomsegError
+from somseg.core.errors import SomsegError, check_whole
 from somseg.core.memo import cached_property
 
 MAX_BANDS = 512
@@ -46,10 +46,15 @@ class Image:
     pixel_size: tuple[float, float] | None = None
     band_names: tuple[str, ...] | None = None
     position: tuple[int, int] | None = None
+    prepared: bool = field(default=False, repr=False)  # Whether its frame and fill values have been dealt with.
 
     @classmethod
-    def from_array(cls, array: Any, name: str = "The image", bands_last: bool = False) -> "Image":
+    def from_array(
+        cls, array: Any, name: str = "The image", bands_last: bool = False, channel_axis: int | None = None
+    ) -> "Image":
         """Check an (H, W) or (H, W, C) array. NaN, infinity and a masked array's mask do not count."""
+        if channel_axis is not None:
+            array, bands_last = with_bands_last(np.asanyarray(array), channel_axis, name), True
         pixels = _checked_pixels(array, name, bands_last)
         image = cls(pixels, name=name)
         if np.ma.isMaskedArray(array):
@@ -105,7 +110,18 @@ class Image:
 
 
 def looks_bands_first(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 3 and shape[0] in (3, 4) and min(shape[1:]) > 16
+    """Whether the first of three axes may well hold bands or planes, and the last one columns."""
+    if len(shape) != 3 or shape[2] <= 16:
+        return False
+    return shape[2] >= min(shape[:2]) and (shape[0] != shape[1] or shape[1] == shape[2])
+
+
+def with_bands_last(array: Any, channel_axis: int, name: str) -> Any:
+    """A view of a NumPy or Dask array."""
+    check_whole("channel_axis", channel_axis, -3, 2)
+    if array.ndim != 3:
+        raise SomsegError(f"{name} has shape {array.shape}, but channel_axis is for arrays of three axes.")
+    return np.moveaxis(array, channel_axis, -1)
 
 
 def is_grey(values: np.ndarray) -> bool:
@@ -113,7 +129,8 @@ def is_grey(values: np.ndarray) -> bool:
     return values.shape[-1] == 3 and all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
 
 
-def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
+def checked_form(array: Any, name: str, bands_last: bool) -> np.ndarray:
+    """An (H, W, C) view of an array whose type and shape are an image's."""
     try:
         pixels = np.asarray(array)
     except ValueError as error:
@@ -127,11 +144,21 @@ def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
         raise SomsegError(f"{name} has shape {pixels.shape}. Give (height, width) or (height, width, bands).")
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
-    if pixels.shape[2] > MAX_BANDS or (not bands_last and looks_bands_first(pixels.shape)):
+    if not bands_last and looks_bands_first(pixels.shape):
+        raise SomsegError(
+            f"{name} has shape {pixels.shape}. If the bands come first, give channel_axis=0; if it has "
+            f"{pixels.shape[2]} bands, give channel_axis=-1; and if it is a stack, give one plane at a time."
+        )
+    if pixels.shape[2] > MAX_BANDS:
         raise SomsegError(
             f"{name} has shape {pixels.shape}, which would be {pixels.shape[2]} bands (at most {MAX_BANDS}). "
-            "If the bands come first, move them last with numpy.moveaxis(array, 0, -1)."
+            "If the bands come first, give channel_axis=0."
         )
+    return pixels
+
+
+def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
+    pixels = checked_form(array, name, bands_last)
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     native = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")

@@ -27,6 +27,11 @@ class Picture:
         mask = None if image.mask is None else np.ascontiguousarray(image.mask)
         return cls(rgb if mask is None else filled(rgb, mask), mask)
 
+    def stretched(self) -> "Picture":
+        """As the methods see it: a dim or hazy picture gets the whole range of levels."""
+        rendering = Rendering(3).stretched(self.rgb, self.mask)
+        return self if rendering.stretch is None else Picture(rendering.rgb(Image(self.rgb)), self.mask)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.rgb.shape[0], self.rgb.shape[1]

@@ -1,14 +1,15 @@
 """How an image's values, of any type and number of bands, are shown as 8-bit RGB."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from somseg.core.image import Image
 from somseg.core.parallel import over_rows
-from somseg.core.scale import ValueScale, sample_rows
+from somseg.core.scale import ValueScale, is_noise, sample_rows, used_range
 
+DIM_RANGE, MOST_GAIN = 192, 16  # A picture that spans fewer levels is stretched for the methods.
 # Orthonormal directions in RGB: light-dark, yellow-blue, red-green.
 _OPPONENT_AXES = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
 
@@ -18,6 +19,7 @@ class Rendering:
     bands: int  # The first so many are used.
     scale: ValueScale | None = None  # None leaves 8-bit values as they are.
     mixing: tuple[np.ndarray, np.ndarray] | None = None
+    stretch: np.ndarray | None = None  # A table of 256 levels, applied last.
 
     @classmethod
     def of(cls, image: Image) -> "Rendering":
@@ -27,11 +29,29 @@ class Rendering:
             bands -= bool(last.min() == last.max())  # An opaque alpha channel.
         if pixels.dtype == np.uint8 and bands in (1, 3):
             return cls(bands)
-        sample = sample_rows(image)[:, :bands]
-        scale = ValueScale.of_sample(sample)
-        return cls(bands, scale, None if bands in (1, 3) else _false_colour(scale.apply(sample[:, None])[:, 0]))
+        used = replace(image, pixels=pixels[:, :, :bands])
+        scale = ValueScale.of([used])
+        mixing = None if bands in (1, 3) else _false_colour(scale.apply(sample_rows(used)[:, None])[:, 0])
+        return cls(bands, scale, mixing)
+
+    def stretched(self, rgb: np.ndarray, mask: np.ndarray | None) -> "Rendering":
+        """The same, with the contrast of a dim or hazy picture restored. `rgb` is what this one gives."""
+        image = Image(rgb, mask)
+        sample = sample_rows(image, 4096)
+        if np.ptp(sample) >= DIM_RANGE:
+            return self
+        lows, highs = used_range([image], sample)
+        low, high = lows.min(), highs.max()
+        if not 0 < high - low < DIM_RANGE or is_noise(sample):
+            return self
+        levels = (np.arange(256) - low) * min(255 / (high - low), MOST_GAIN)
+        return replace(self, stretch=levels.round().clip(0, 255).astype(np.uint8))
 
     def rgb(self, image: Image) -> np.ndarray:
+        rgb = self._levels(image)
+        return rgb if self.stretch is None else cv2.LUT(rgb, self.stretch)
+
+    def _levels(self, image: Image) -> np.ndarray:
         pixels = image.pixels[:, :, : self.bands] if self.bands < image.pixels.shape[2] else image.pixels
         if self.scale is None and self.bands == 3:
             return np.require(pixels, requirements=["C", "W"])  # Any other kind of array would compile again.

@@ -1,7 +1,9 @@
 """Which stored values stand for black and white."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from somseg.core.image import Image
@@ -12,6 +14,7 @@ EIGHT_BIT_STEPS = (1 / 255, 1.0, 257.0, 256.0)
 FULL_SCALES = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 OUTLIER_PERCENT = 0.05
 NOISE_SPAN = 64  # A band is never stretched so far that its noise exceeds 1/64 of the range.
+MOST_FILL_VALUES = 2  # At each end of the range.
 
 
 @dataclass(frozen=True)
@@ -22,28 +25,29 @@ class ValueScale:
     high: np.ndarray
 
     @classmethod
-    def of_sample(cls, sample: np.ndarray) -> "ValueScale":
-        """From (N, C) valid values in raster order.
+    def of(cls, images: Sequence[Image]) -> "ValueScale":
+        """Find one scale for some images.
 
         An 8-bit picture keeps its levels whatever type holds it. Anything else is stretched over
         the range that it uses: grey and colour as a whole, which keeps hues, and other bands one
         by one, since they may be in different units.
         """
-        bands = sample.shape[1]
-        values = np.asfortranarray(sample, np.float64)  # Each band's values lie together.
-        values = _without_fill_values(values)
-        step = 1.0 if sample.dtype == np.uint8 else _eight_bit_step(values)
-        if step is not None:
+        bands = images[0].bands
+        if all(image.pixels.dtype == np.uint8 for image in images):
+            return cls(np.zeros(bands), np.full(bands, 255.0))
+        sample = np.concatenate([sample_rows(image, max(SAMPLE_PIXELS // len(images), 256)) for image in images])
+        low, high = used_range(images, sample)
+        if (outside := (sample < low) | (sample > high)).any() and not outside.any(axis=1).all():
+            sample = sample[~outside.any(axis=1)]
+        if (step := eight_bit_step(sample)) and low.min() >= 0 and high.max() < 255.5 * step:
             return cls(np.zeros(bands), np.full(bands, 255 * step))
-        low, high = _used_range(values)
+        if bands not in (1, 3) or is_noise(sample):
+            high = np.maximum(high, low + NOISE_SPAN * _noise(sample))
         if bands in (1, 3):
             bottom, top = low.min(), high.max()
             if 0 <= bottom < top / 4:  # Zero is black, and a range that is nearly used up is the real one.
                 bottom, top = 0.0, next((full for full in FULL_SCALES if 0.7 * full < top <= full), top)
             low, high = np.full(bands, bottom), np.full(bands, top)
-        elif len(values) > 1:
-            noise = np.median(np.abs(np.diff(values, axis=0)), axis=0)
-            high = np.maximum(high, low + NOISE_SPAN * noise)
         return cls(low, np.where(high > low, high, low + np.maximum(np.abs(low), 1)))
 
     def apply(self, pixels: np.ndarray) -> np.ndarray:
@@ -71,39 +75,75 @@ def sample_rows(image: Image, size: int = SAMPLE_PIXELS) -> np.ndarray:
     return pixels[rows][mask[rows]]
 
 
-def nominal_white(sample: np.ndarray) -> float | None:
-    """The stored value of white, if (N, C) values are an ordinary picture's."""
-    step = 1.0 if sample.dtype == np.uint8 else _eight_bit_step(sample.astype(np.float64))
-    if step is not None:
-        return 255 * step
-    if sample.dtype == np.uint16:
-        return 65535.0 if sample.max() > 16383 else None
-    return 1.0 if sample.dtype.kind == "f" and sample.min() > -0.1 and sample.max() < 1.1 else None
-
-
-def _without_fill_values(values: np.ndarray) -> np.ndarray:
-    """Arrays often mark gaps with -9999 or the like. Stretching down to that would flatten all else."""
-    if (least := values.min()) > -999:
-        return values
-    rest = values[(values > least).all(axis=1)]
-    return rest if len(rest) and 0 < np.ptp(rest) < rest.min() - least else values
-
-
-def _eight_bit_step(values: np.ndarray) -> float | None:
-    top = values.max()
-    if values.min() < 0:
-        return None
-    for step in EIGHT_BIT_STEPS:
+def eight_bit_step(sample: np.ndarray) -> float | None:
+    """The stored size of one grey level, if some values are those of an 8-bit picture."""
+    if sample.dtype == np.uint8:
+        return 1.0
+    top = float(sample.max())
+    for step in EIGHT_BIT_STEPS if sample.min() >= 0 else ():
         if 0.5 * step < top < 255.5 * step or top == 0:
-            tries = (some / step for some in (values[:: len(values) // 64 + 1], values))  # A few rule most out.
-            if all(np.abs(levels - np.rint(levels)).max() < 1e-3 for levels in tries):
+            tries = (some / np.float64(step) for some in (sample[:: len(sample) // 64 + 1], sample))
+            if all(np.abs(levels - np.rint(levels)).max() < 1e-3 for levels in tries):  # A few rule most out.
                 return step
     return None
 
 
-def _used_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each band's extremes, unless they are far from the rest, as dead and hot pixels are."""
-    marks = np.percentile(values, [0, OUTLIER_PERCENT, 100 - OUTLIER_PERCENT, 100], axis=0)
-    least, low, high, most = marks[0], marks[1], marks[2], marks[3]
-    reach = np.where(high > low, (high - low) / 2, np.inf)
-    return np.where(low - least <= reach, least, low), np.where(most - high <= reach, most, high)
+def usual_range(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's range in (N, C) values, less the few most extreme, and any that may be fill values."""
+    ranges = []
+    for band in np.sort(sample.T, axis=1):
+        starts = np.flatnonzero(band[1:] != band[:-1]) + 1
+        if len(starts) > 8 * MOST_FILL_VALUES:
+            band = band[starts[MOST_FILL_VALUES - 1] : starts[-MOST_FILL_VALUES]]
+        rare = int(len(band) * OUTLIER_PERCENT / 100)
+        ranges.append((band[rare], band[-1 - rare]))
+    low, high = np.array(ranges, float).T
+    return low, high
+
+
+def used_range(images: Sequence[Image], sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's extremes over every valid pixel, but for hot pixels, dead pixels and fill values.
+
+    A far-out value is signal, however rare, if it is part of an object: with far-out neighbours, and not all of
+    one value. `sample` holds (N, C) of the images' values.
+    """
+    lows, highs = usual_range(sample)
+    for band, (low, high) in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
+        extremes = [_extremes(image, band, low, high) for image in images]
+        values = np.unique(np.concatenate([[low, high], *extremes]))
+        for _ in range(MOST_FILL_VALUES if high > low else 0):
+            if values[-2] >= high and values[-1] - values[-2] > values[-2] - low:
+                values = values[:-1]
+            if values[1] <= low and values[1] - values[0] > values[-1] - values[1]:
+                values = values[1:]
+        lows[band], highs[band] = values[0], values[-1]
+    return lows, highs
+
+
+def is_noise(sample: np.ndarray) -> bool:
+    """Whether neighbours in (N, C) values differ about as much as any two pixels do."""
+    values = np.asfortranarray(sample[:: len(sample) // 4096 | 1], float)
+    neighbours = sample[1 :: len(sample) // 4096 | 1]
+    return (
+        len(values) > 64 and np.square(values[: len(neighbours)] - neighbours).mean() > 1.6 * values.var(axis=0).mean()
+    )
+
+
+def _noise(sample: np.ndarray) -> np.ndarray:
+    steps = np.diff(np.asfortranarray(sample, float), axis=0)
+    return np.median(np.abs(steps), axis=0) if len(steps) else np.zeros(sample.shape[1])
+
+
+def _extremes(image: Image, band: int, low: float, high: float) -> np.ndarray:
+    """The ends of what lies near the usual range in one band, and the values of far-out blobs."""
+    values, reach = image.pixels[:, :, band], (high - low) / 2 or np.inf
+    values = (
+        np.ascontiguousarray(values) if image.mask is None else np.where(image.mask, values, values.dtype.type(low))
+    )
+    least, most = float(values.min()), float(values.max())
+    if low - reach <= least and most <= high + reach:
+        return np.array([least, most])
+    far = (values < low - reach) | (values > high + reach)
+    near = np.where(far, values.dtype.type(low), values)
+    blobs = cv2.erode(far.view(np.uint8), np.ones((2, 2), np.uint8), borderValue=0).view(bool)
+    return np.concatenate([[near.min(), near.max()], np.unique(values[blobs])], dtype=float)

@@ -50,6 +50,11 @@ def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
     return windows[:: max(len(windows) // count, 1)]
 
 
+def typical_values(scene: Scene) -> np.ndarray:
+    """(N, bands) valid values, from the same small windows whether the image is in memory or not."""
+    return valid_values(sample_windows(scene, 16, 64))
+
+
 def valid_values(windows: list[Image]) -> np.ndarray:
     """(N, bands)"""
     bands = windows[0].pixels.shape[2]

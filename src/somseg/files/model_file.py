@@ -51,7 +51,7 @@ def model_arrays(model: ModelContents) -> dict[str, Any]:
         for number, name in model.names.items()
     ]
     about = {"somseg": __version__, "settings": dict(model.settings), "classes": classes, "textured": scorer.textured}
-    about |= {name: getattr(values, name) for name in ("storage", "brightness", "pixel_size", "band_names")}
+    about |= {name: getattr(values, name) for name in ("storage", "brightness", "pixel_size", "band_names", "levels")}
     about["has_accuracy"] = model.accuracy is not None
     arrays = {"format": FORMAT, "about": json.dumps(about), "low": values.scale.low, "high": values.scale.high}
     for name, each in ("colour", maps.colour), ("texture", maps.texture):
@@ -93,9 +93,11 @@ def _contents(arrays: Mapping[str, np.ndarray]) -> ModelContents:
     known = [about[name] and tuple(about[name]) for name in ("pixel_size", "band_names")]
     numbers = array("numbers", columns).astype(np.int32)
     weights = array("of_pixel", layout.colour_planes, columns), array("of_levels", levels, layout.size, columns)
+    maps = Maps(shared_map("colour", layout.colour_planes), shared_map("texture", TEXTURE_PLANES))
+    floor, greatest_floor, top = map(float, about.get("levels") or _levels_of(maps.colour.palette.prototypes, scale))
     classifier = Classifier(
-        Values(scale, about["storage"], about["brightness"], *known),
-        Maps(shared_map("colour", layout.colour_planes), shared_map("texture", TEXTURE_PLANES)),
+        Values(scale, about["storage"], about["brightness"], known[0], known[1], (floor, greatest_floor, top)),
+        maps,
         Scorer(numbers, array("bias", columns), *weights, layout.textured),
     )
     names, colours, accuracy = (
@@ -107,6 +109,13 @@ def _contents(arrays: Mapping[str, np.ndarray]) -> ModelContents:
     return ModelContents(
         classifier, names, colours, dict(about["settings"]), accuracy if about["has_accuracy"] else None
     )
+
+
+def _levels_of(prototypes: np.ndarray, scale: ValueScale) -> tuple[float, float, float]:
+    """Files from 0.2.0 lack `levels`, but their colour map, whose lightness runs to 100, shows roughly the same."""
+    lights = prototypes[:, 0] if len(scale.low) in (1, 3) else prototypes.mean(axis=1)
+    values = np.abs(scale.low.mean() + lights / 100 * (scale.high - scale.low).mean())
+    return values.min() / 2, np.median(values), np.median(values)
 
 
 def _check(holds: Any) -> None:

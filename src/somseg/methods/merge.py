@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.picture import Picture
 from somseg.merging.evidence import CONTOUR
+from somseg.merging.plain_ground import with_stark_objects
 from somseg.merging.stages import Superpixels
 from somseg.merging.weights import MergeWeights
 from somseg.merging.working import Working
@@ -39,6 +40,7 @@ def merge(picture: Picture, options: MergeOptions, seed: int) -> Labels:
     tree = replace(tree, leaves=working.at_full_size(tree.leaves, tree.n_leaves))
     if picture.mask is not None:
         tree = tree.masked(picture.mask)
+    tree = with_stark_objects(tree, working, DEFAULT_HEIGHT)
     return Labels.from_tree(tree, options.n_regions or tree.regions_below(DEFAULT_HEIGHT), _steps(superpixels))
 
 

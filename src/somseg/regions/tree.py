@@ -68,14 +68,24 @@ class Tree:
 
     def masked(self, mask: np.ndarray) -> "Tree":
         """The tree of what a mask leaves. It may split superpixels and part neighbours, so rejoin the pieces."""
-        runs = Runs.of(self.leaves * mask)
+        return self._rejoined(self.leaves * mask, 1)
+
+    def with_regions(self, labels: np.ndarray, height: float) -> "Tree":
+        """The tree with a new leaf for each non-zero label, whose border goes at `height`."""
+        return self._rejoined(np.where(labels > 0, labels + np.int32(self.n_leaves), self.leaves), height)
+
+    def _rejoined(self, leaves: np.ndarray, new_height: float) -> "Tree":
+        runs = Runs.of(leaves)
         pieces, origins, _ = runs.connected()
         contacts = runs.contacts(pieces, np.ones(len(origins), bool))
-        steps = self.joining_steps(origins[contacts[:, 0]], origins[contacts[:, 1]])
-        order = np.argsort(steps, kind="stable")
+        ends = origins[contacts[:, :2]]
+        new = ends.max(axis=1) > self.n_leaves
+        steps = self.joining_steps(*(ends * ~new[:, None]).T)
+        heights = np.where(new, new_height, np.append(self.heights, 1)[steps])
+        order = np.lexsort([steps, heights])
         pairs, used = np.ascontiguousarray(contacts[order, :2]), np.empty(len(order), bool)
         _join(pairs, np.arange(len(origins), dtype=np.int32), used)
-        return Tree(runs.paint(pieces), len(origins) - 1, pairs[used], np.append(self.heights, 1)[steps[order][used]])
+        return Tree(runs.paint(pieces), len(origins) - 1, pairs[used], heights[order][used])
 
 
 def groups_after(pairs: np.ndarray, n_leaves: int) -> np.ndarray:

@@ -1,25 +1,21 @@
 """A Dask or Zarr array as a `Scene`."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.extras import require
-from somseg.core.image import MAX_BANDS, Image
-from somseg.core.tiles import Box, whole_box
-
-_SMALL_BYTES = 200 << 20
+from somseg.core.image import Image, checked_form, with_bands_last
+from somseg.core.tiles import Box
 
 
 @dataclass(frozen=True, eq=False)
 class ArrayScene:
     array: Any
     mask: Any = None
-    grey: bool = False  # Whether to take one band of three that are equal.
+    channel_axis: int | None = None
     name: str = "The image"
     place: None = None
     rows_kept: None = None
@@ -27,7 +23,9 @@ class ArrayScene:
     def __post_init__(self) -> None:
         require("dask", "dask", "Lazy arrays are worked on tile by tile")
         object.__setattr__(self, "array", _sliceable(self.array, self.name))
-        _check_form(self.array.shape, self.array.dtype)
+        if self.channel_axis is not None:
+            object.__setattr__(self, "array", with_bands_last(_lazy(self.array), self.channel_axis, self.name))
+        _check_form(self.array.shape, self.array.dtype, self.channel_axis is not None)
         if self.mask is not None:
             object.__setattr__(self, "mask", _sliceable(self.mask, "The mask"))
             if self.mask.shape not in (self.shape, (*self.shape, 1)):
@@ -45,19 +43,9 @@ class ArrayScene:
     def pixel_bytes(self) -> int:
         return self.blank().pixels.nbytes
 
-    @property
-    def as_image(self) -> Callable[[Any, Any], Image]:
-        """From a window's pixels and mask. It holds no array, so a task may carry it."""
-        return partial(_image, grey=self.grey)
-
     def blank(self) -> Image:
         """One pixel of the right kind, made without reading any."""
-        return self.as_image(np.zeros((1, 1, *self.array.shape[2:]), self.array.dtype), None)
-
-    def loaded_if_small(self) -> "Image | ArrayScene":
-        """Sampling touches every chunk of an array that fits in memory, and reading it once is quicker."""
-        small = self.shape[0] * self.shape[1] * max(self.pixel_bytes, 3) <= _SMALL_BYTES
-        return self.window(*whole_box(self.shape)) if small else self
+        return _image(np.zeros((1, 1, *self.array.shape[2:]), self.array.dtype), None)
 
     def window(self, rows: slice, columns: slice) -> Image:
         return self.windows([(rows, columns)])[0]
@@ -65,12 +53,14 @@ class ArrayScene:
     def windows(self, boxes: list[Box]) -> list[Image]:
         """Together, so that each chunk is read once."""
         parts = [(self.array[box], None if self.mask is None else self.mask[box]) for box in boxes]
-        return [self.as_image(*part) for part in computed(*parts)]
+        return [_image(*part) for part in computed(*parts)]
 
-    def lazy_windows(self, boxes: list[Box]) -> Iterator[tuple[Any, Any]]:
-        """Pixels and mask of each box, as parts of a graph."""
+    def delayed_windows(self, boxes: list[Box]) -> list[Any]:
+        """The `Image` in each box, as part of a graph."""
+        import dask
+
         array, mask = _lazy(self.array), None if self.mask is None else _lazy(self.mask)
-        return ((array[box], None if mask is None else mask[box]) for box in boxes)
+        return [dask.delayed(_image)(array[box], None if mask is None else mask[box]) for box in boxes]
 
 
 def is_lazy(array: Any) -> bool:
@@ -101,16 +91,9 @@ def _sliceable(array: Any, name: str) -> Any:
     return array
 
 
-def _check_form(shape: tuple[int, ...], dtype: Any) -> None:
-    """A small array of the same form gets the checks that any other would."""
-    small = [*(min(n, 32) for n in shape[:2]), *(min(n, MAX_BANDS + 1) for n in shape[2:])]
-    try:
-        Image.from_array(np.zeros(small, dtype))
-    except SomsegError:
-        pass
-    else:
-        return
-    Image.from_array(np.broadcast_to(np.zeros((), dtype), shape))  # Fails alike, but names the true shape.
+def _check_form(shape: tuple[int, ...], dtype: Any, bands_last: bool) -> None:
+    """The checks that any other array gets, made on one that takes no memory."""
+    checked_form(np.broadcast_to(np.zeros((), dtype), shape), "The image", bands_last)
 
 
 def _lazy(array: Any) -> Any:
@@ -119,6 +102,5 @@ def _lazy(array: Any) -> Any:
     return array if isinstance(array, da.Array) else da.from_array(array, chunks="auto", name=False)
 
 
-def _image(pixels: Any, mask: Any, grey: bool) -> Image:
-    image = Image.from_array(np.asanyarray(pixels), bands_last=True).masked(mask)
-    return image.greyed() if grey else image
+def _image(pixels: Any, mask: Any) -> Image:
+    return Image.from_array(np.asanyarray(pixels), bands_last=True).masked(mask)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from somseg.core.content import ContentScene
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
@@ -29,7 +30,7 @@ class LazyResult:
     A chunk of a model's classes needs only its own tile. Regions, and absorbing small ones, need every tile.
     """
 
-    _scene: ArrayScene
+    _scene: ContentScene
     _plan: Plan
     _legend: Legend | None = None
 
@@ -53,25 +54,37 @@ class LazyResult:
 
     def table(self) -> tables.Table:
         """One row a region of the whole image. This works through every tile, now."""
-        return tables.region_table(*self._measured, None, self._scene.blank())
+        return tables.region_table(*self._measured, None, self._part)
 
     def class_table(self) -> tables.Table:
         """One row a class, likewise."""
         legend = self._legend or Legend.of_one_image(int(self._measured[1].max()), self._scene.name)
-        return tables.class_table(*self._measured, None, self._scene.blank(), legend)
+        return tables.class_table(*self._measured, None, self._part, legend)
 
     def cut(self, n_regions: int) -> NoReturn:
         raise SomsegError("A lazy result keeps no tree. Pass n_regions to segment.")
+
+    @cached_property
+    def _part(self) -> Image:
+        return self._scene.window(slice(0, 1), slice(0, 1))
+
+    def _windows(self, boxes: list[Box]) -> list[Any]:
+        source, content = self._scene.source, self._scene.content
+        if isinstance(source, ArrayScene):
+            windows = source.delayed_windows(boxes)
+        else:
+            windows = [_later(partial(source.window, *box))() for box in boxes]
+        pairs = zip(windows, boxes, strict=True)
+        return [_later(partial(content.applied, top=box[0].start, left=box[1].start))(each) for each, box in pairs]
 
     @cached_property
     def _measured(self) -> tuple[Measures, np.ndarray]:
         import dask
 
         (runs, joined), plan = self._pieces, self._plan
-        cores = self._scene.lazy_windows([tile.core for tile in plan.tiles])
+        cores = self._windows([tile.core for tile in plan.tiles])
         parts = [
-            _later(_measure)(own, _later(_call)(self._scene.as_image, *window), tile.core)
-            for own, window, tile in zip(runs, cores, plan.tiles, strict=True)
+            _later(_measure)(own, window, tile.core) for own, window, tile in zip(runs, cores, plan.tiles, strict=True)
         ]
         parts, joined = dask.compute(parts, joined)
         rows = Rows.summed([Rows(joined.of_tile(index)[1:], each, None) for index, each in enumerate(parts)])
@@ -82,12 +95,10 @@ class LazyResult:
         import dask
 
         plan = self._plan
-        label = dask.delayed(
-            partial(_label, plan, self._scene.as_image), name=f"plan-{uuid.uuid4().hex}", traverse=False
-        )
+        label = dask.delayed(partial(_label, plan), name=f"plan-{uuid.uuid4().hex}", traverse=False)
         return [
-            _later(_call)(label, i, *window)
-            for i, window in enumerate(self._scene.lazy_windows([tile.outer for tile in plan.tiles]))
+            _later(_call)(label, i, window)
+            for i, window in enumerate(self._windows([tile.outer for tile in plan.tiles]))
         ]
 
     @cached_property
@@ -134,8 +145,8 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
-def _label(plan: Plan, as_image: Any, index: int, pixels: Any, mask: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    return labelled(plan.labeller, as_image(pixels, mask), plan.tiles[index])
+def _label(plan: Plan, index: int, image: Image) -> tuple[np.ndarray, np.ndarray | None]:
+    return labelled(plan.labeller, image, plan.tiles[index])
 
 
 def _classes(found: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.content import ContentScene
 from somseg.core.errors import check_whole
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene, windows_of
 from somseg.core.tiles import Tile, box_shape, tiles_of
-from somseg.files.scenes import HUGE_PIXELS, FileScene
+from somseg.files.scenes import HUGE_PIXELS
 from somseg.methods.small_regions import SmallRegions
-from somseg.tiled.arrays import ArrayScene
 from somseg.tiled.labellers import ByOverview, Labeller, labeller_for, sample_image
 
 _WIDEST_HALOS = 400  # Of a model, above and below.
@@ -36,7 +36,8 @@ class Plan:
     ) -> "Plan":
         sample = sample_image(scene)
         rendering = Rendering.of(sample)
-        labeller = labeller_for(scene, method, options, seed, rendering, sample, mapper)
+        stretched = rendering.stretched(rendering.rgb(sample), sample.mask)
+        labeller = labeller_for(scene, method, options, seed, stretched, sample, mapper)
         if isinstance(labeller, ByOverview):  # Anything under a pixel of the overview is a crumb left at a seam.
             return cls(labeller, scene.shape, side, labeller.grid**2, "regions", rendering)
         assert isinstance(options, SmallRegions)
@@ -60,11 +61,12 @@ def labelled(labeller: Labeller, image: Image, tile: Tile) -> tuple[np.ndarray, 
     return np.ascontiguousarray(classes, np.uint8 if classes.dtype == np.uint8 else np.int32), confidence
 
 
-def tile_side(wanted: int | None, scene: FileScene | ArrayScene) -> int:
+def tile_side(wanted: int | None, scene: Any) -> int:
     """By default, large enough that halos cost little, and small enough to keep threads busy and memory low."""
     if wanted is not None:
         check_whole("tile", wanted, 1)
         return wanted
+    scene = scene.source if isinstance(scene, ContentScene) else scene
     side = 2048 if scene.pixel_bytes <= 8 else 1024 if scene.pixel_bytes <= 64 else 512
     if scene.pixel_bytes <= 3 and scene.shape[0] * scene.shape[1] > HUGE_PIXELS:
         side = 4096

@@ -1,0 +1,142 @@
+"""Frames: flat bands along an image's edges that end in a straight line, as padding, letterboxes and data bars do.
+
+Only a fixed sample of rows and columns is read, so a huge image has the same frame in memory and in windows.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from somseg.core.scene import Scene
+from somseg.core.tiles import Box, box_shape, whole_box
+
+SAMPLES = 64  # Along each edge.
+EDGE_LINES = 8  # A JPEG block. A data bar may also start this far in.
+RINGING = 24  # Grey levels by which JPEG disturbs a flat band beside a picture.
+LEAST_CONTENT = 0.3  # Of the area; an upright video in a wide letterbox has .32. Anything less is an object.
+THICKEST_BAR = 0.25  # Of the side, for a band with text in it, or one around a drawing.
+STRAIGHT, MOSTLY_STRAIGHT = 0.8, 0.66  # Share of the line along which a band ends: alone, or with those of its colour.
+_MOST_NESTED, _LEAST_SIDE = 4, 32
+_SIDES = list(product((0, 1), (False, True)))  # Top, bottom, left, right: the axis, and whether it is the far end.
+
+
+@dataclass(frozen=True, eq=False)
+class _Band:
+    depth: int
+    colour: np.ndarray
+    straight: float  # The share of the whole line along which it ends.
+    straight_inside: float  # The same, between the bands of its colour at the line's two ends.
+
+
+def content_box(scene: Scene, level: float) -> Box:
+    """Find the part of an image that lies inside its frame.
+
+    `level` is the stored size of one grey level in an 8-bit picture, which may have been a JPEG. It is 0 for any
+    other image, whose bands must be exactly flat.
+    """
+    box = whole_box(scene.shape)
+    for _ in range(_MOST_NESTED if min(scene.shape) >= _LEAST_SIDE else 0):
+        bands = [_band(scene, box, axis, far, level) for axis, far in _SIDES]
+        top, bottom, left, right = (band.depth if band and _is_frame(band, bands, level) else 0 for band in bands)
+        inner = slice(box[0].start + top, box[0].stop - bottom), slice(box[1].start + left, box[1].stop - right)
+        height, width = box_shape(inner)
+        if inner == box or min(height, width) < 2 * EDGE_LINES:
+            break
+        if height * width < LEAST_CONTENT * scene.shape[0] * scene.shape[1]:
+            break
+        box = inner
+    return box
+
+
+def _is_frame(band: _Band, bands: list[_Band | None], level: float) -> bool:
+    """The ground around an object ends in a straight line on one side at most, and a frame on nearly all."""
+    alike = [each for each in bands if each and np.abs(each.colour - band.colour).max() <= RINGING * level]
+    together = len(alike) > 1 and np.mean([each.straight_inside for each in alike]) >= MOSTLY_STRAIGHT
+    return bool(together or band.straight >= STRAIGHT)
+
+
+def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band | None:
+    """The flat band along one side of a box, if there is one."""
+    side, along = box_shape(box)[axis], box[1 - axis]
+
+    def lines(depth: int, positions: np.ndarray) -> np.ndarray:
+        start = box[axis].stop - depth if far else box[axis].start
+        return _read_lines(scene, axis, slice(start, start + depth), positions)[:: -1 if far else 1]
+
+    # Most images have none, and a corner shows that without reading a whole edge.
+    corner = np.arange(0, min(along.stop - along.start, 128), 2)
+    if not _may_start_a_band(lines(EDGE_LINES, along.stop - 1 - corner[::-1] if far else along.start + corner), level):
+        return None
+    positions = _sample_positions(along)
+    edge = lines(EDGE_LINES, positions)
+    if np.isnan(edge).all() or not _may_start_a_band(edge, level):
+        return None
+    return _measured(lines(side if _flat_lines(edge, level).any() else 2 * EDGE_LINES, positions), side, level)
+
+
+def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
+    """From (lines, positions, bands) values that run inward from the edge, with NaN where masked."""
+    first = lines[0] if _flat_lines(lines[:1], RINGING * level)[0] else np.concatenate(lines[:EDGE_LINES])
+    colour = np.nanmedian(first, axis=0)
+    gaps = np.abs(lines - colour) @ np.full(len(colour), 1 / len(colour))
+    valid, gaps = ~np.isnan(gaps), np.nan_to_num(gaps)
+    spread, means = np.sort(gaps, axis=1)[:, int(0.9 * gaps.shape[1])], gaps.mean(axis=1)
+    depths, extreme = np.arange(1, len(lines) + 1), _is_black_or_white(colour, level)
+    plain, quiet = (gaps <= 1.01 * level).mean(axis=1), spread <= RINGING * level
+    mostly_plain = np.cumsum(plain) >= 0.6 * depths
+    padding = np.minimum.accumulate(quiet) & (np.cumsum(plain < 0.9) <= 2 * EDGE_LINES)
+    padding &= (plain[0] >= 0.9) | (extreme & (depths <= EDGE_LINES))
+    data_bar = quiet & mostly_plain & (depths >= 2 * EDGE_LINES) & (depths <= THICKEST_BAR * side)
+    ends = np.flatnonzero((padding | data_bar)[:-1])
+    if not len(ends):
+        return None
+    depth = int(ends[np.diff(means)[ends].argmax()]) + 1
+    differs, counted = gaps[depth] > 1.01 * max(2 * spread[depth - 1], level), valid[depth]
+    used = np.flatnonzero((gaps[depth:] > RINGING * level).mean(axis=0) > 0.02)
+    inside = slice(used[0], used[-1] + 1) if len(used) else slice(None)
+    content = lines[depth:, inside]
+    equal = (content[:, 1:] == content[:, :-1]).all(axis=2)
+    # In a drawing everything is flat, so only a narrow black or white band can be told from the rest.
+    if equal.all() or (equal.mean() > 0.8 and not (extreme and depth <= THICKEST_BAR * side)):
+        return None
+    blended = depth + 1 < len(lines) and means[depth] < 0.7 * means[depth + 1]  # Resizing mixes one line.
+    shares = (differs[part].sum() / max(counted[part].sum(), 1) for part in (slice(None), inside))
+    return _Band(depth + int(blended), colour, *shares)
+
+
+def _may_start_a_band(lines: np.ndarray, level: float) -> bool:
+    return bool(_flat_lines(lines, level).any() or _is_black_or_white(lines[0].mean(axis=0), level))
+
+
+def _flat_lines(lines: np.ndarray, tolerance: float) -> np.ndarray:
+    steps = np.abs(lines[:, 4:] - lines[:, :-4]).reshape(len(lines), -1)
+    return np.count_nonzero(steps > 1.01 * tolerance, axis=1) <= 0.15 * steps.shape[1]
+
+
+def _is_black_or_white(colour: np.ndarray, level: float) -> bool:
+    reach = RINGING / 2 * level
+    return bool(np.abs(colour).max() <= reach or (level and colour.min() >= 255 * level - reach))
+
+
+def _sample_positions(span: slice) -> np.ndarray:
+    """Evenly spread or, along a huge edge, in a few groups, so that most tiles stay unread."""
+    length = span.stop - span.start
+    if length <= 8192:
+        return span.start + (2 * np.arange(SAMPLES) + 1) * length // (2 * SAMPLES)
+    return (span.start + (2 * np.arange(8)[:, None] + 1) * length // 16 + 16 * np.arange(SAMPLES // 8)).ravel()
+
+
+def _read_lines(scene: Scene, axis: int, span: slice, positions: np.ndarray) -> np.ndarray:
+    """(lines, positions, bands): the rows (axis 0) or columns in a span, at some positions; NaN where masked."""
+
+    def read(start: int, some: np.ndarray) -> np.ndarray:
+        box = slice(start, min(start + 1024, span.stop)), slice(int(some[0]), int(some[-1]) + 1)
+        window, at = scene.window(*box[:: -1 if axis else 1]), some - some[0]
+        values = window.pixels.swapaxes(0, axis)[:, at].astype(float)
+        if window.mask is not None:
+            values[~window.mask.swapaxes(0, axis)[:, at]] = np.nan
+        return values
+
+    groups = [positions] if positions[-1] - positions[0] <= 8192 else np.split(positions, 8)
+    return np.vstack([np.hstack([read(top, some) for some in groups]) for top in range(span.start, span.stop, 1024)])
