@@ -70,35 +70,38 @@ def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band |
         return None
     positions = _sample_positions(along)
     edge = lines(EDGE_LINES, positions)
-    if np.isnan(edge).all() or not _may_start_a_band(edge, level):
+    if np.isnan(edge).mean() > 0.5 or not _may_start_a_band(edge, level):
         return None
     return _measured(lines(side if _flat_lines(edge, level).any() else 2 * EDGE_LINES, positions), side, level)
 
 
 def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
     """From (lines, positions, bands) values that run inward from the edge, with NaN where masked."""
-    first = lines[0] if _flat_lines(lines[:1], RINGING * level)[0] else np.concatenate(lines[:EDGE_LINES])
-    colour = np.nanmedian(first, axis=0)
+    flat = _flat_lines(lines[:EDGE_LINES], level)
+    inset = not flat[0] and flat.mean() > 0.5  # As some instruments draw their data bar.
+    colour = np.nanmedian(np.concatenate(lines[:EDGE_LINES]) if inset or np.isnan(lines[0]).all() else lines[0], axis=0)
     gaps = np.abs(lines - colour) @ np.full(len(colour), 1 / len(colour))
     valid, gaps = ~np.isnan(gaps), np.nan_to_num(gaps)
     spread, means = np.sort(gaps, axis=1)[:, int(0.9 * gaps.shape[1])], gaps.mean(axis=1)
-    depths, extreme = np.arange(1, len(lines) + 1), _is_black_or_white(colour, level)
+    depths = np.arange(1, len(lines) + 1)
     plain, quiet = (gaps <= 1.01 * level).mean(axis=1), spread <= RINGING * level
     mostly_plain = np.cumsum(plain) >= 0.6 * depths
     padding = np.minimum.accumulate(quiet) & (np.cumsum(plain < 0.9) <= 2 * EDGE_LINES)
-    padding &= (plain[0] >= 0.9) | (extreme & (depths <= EDGE_LINES))
+    padding &= (plain[0] >= 0.9) | ((depths <= EDGE_LINES) & (np.diff(means, append=0) > RINGING * level))
     data_bar = quiet & mostly_plain & (depths >= 2 * EDGE_LINES) & (depths <= THICKEST_BAR * side)
     ends = np.flatnonzero((padding | data_bar)[:-1])
     if not len(ends):
         return None
     depth = int(ends[np.diff(means)[ends].argmax()]) + 1
-    differs, counted = gaps[depth] > 1.01 * max(2 * spread[depth - 1], level), valid[depth]
+    differs, counted = gaps[depth] > 1.01 * max(spread[depth - 1], level), valid[depth]
     used = np.flatnonzero((gaps[depth:] > RINGING * level).mean(axis=0) > 0.02)
     inside = slice(used[0], used[-1] + 1) if len(used) else slice(None)
     content = lines[depth:, inside]
-    equal = (content[:, 1:] == content[:, :-1]).all(axis=2)
+    steps, own_steps = (np.nan_to_num(np.abs(np.diff(part, axis=1))) for part in (content, lines[:1]))
+    if not steps.size or steps.mean() <= 2 * own_steps.mean() * (plain[0] < 0.9):
+        return None  # Stripes, or noise, run on across the image.
     # In a drawing everything is flat, so only a narrow black or white band can be told from the rest.
-    if equal.all() or (equal.mean() > 0.8 and not (extreme and depth <= THICKEST_BAR * side)):
+    if steps.any(axis=2).mean() < 0.2 and not (_is_black_or_white(colour, level) and depth <= THICKEST_BAR * side):
         return None
     blended = depth + 1 < len(lines) and means[depth] < 0.7 * means[depth + 1]  # Resizing mixes one line.
     shares = (differs[part].sum() / max(counted[part].sum(), 1) for part in (slice(None), inside))
@@ -106,7 +109,12 @@ def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
 
 
 def _may_start_a_band(lines: np.ndarray, level: float) -> bool:
-    return bool(_flat_lines(lines, level).any() or _is_black_or_white(lines[0].mean(axis=0), level))
+    """Whether a line is flat, or the first is as flat as JPEG leaves a narrow band."""
+    if _flat_lines(lines, level).any():
+        return True
+    return bool(
+        _flat_lines(lines[:1], RINGING / 2 * level)[0] and np.abs(lines[0] - lines[-1]).mean() > RINGING / 2 * level
+    )
 
 
 def _flat_lines(lines: np.ndarray, tolerance: float) -> np.ndarray:

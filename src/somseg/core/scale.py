@@ -124,9 +124,8 @@ def is_noise(sample: np.ndarray) -> bool:
     """Whether neighbours in (N, C) values differ about as much as any two pixels do."""
     values = np.asfortranarray(sample[:: len(sample) // 4096 | 1], float)
     neighbours = sample[1 :: len(sample) // 4096 | 1]
-    return (
-        len(values) > 64 and np.square(values[: len(neighbours)] - neighbours).mean() > 1.6 * values.var(axis=0).mean()
-    )
+    steps = values[: len(neighbours)] - neighbours
+    return len(values) > 64 and np.square(steps).mean() > 1.6 * values.var(axis=0).mean()
 
 
 def _noise(sample: np.ndarray) -> np.ndarray:
