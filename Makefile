@@ -1,16 +1,17 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest test-napari test-install lint floors bench weights
+.PHONY: demo test test-oldest test-newest test-napari test-install lint floors bench weights
 
-demo: .venv/installed
+demo: $(VENV)/installed
 	$(BIN)/somseg demo -o demo-output
 
-test: .venv/installed-dev
+test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q --ignore tests/test_napari_viewer.py
 
 # In a process of its own, on a virtual screen. .ci/run lists the system packages that it needs.
-test-napari: .venv/installed-napari
+test-napari: $(VENV)/installed-napari
 	xvfb-run -a -s "-screen 0 1600x1000x24" $(BIN)/python -m pytest -q tests/test_napari_viewer.py
 
 test-install:
@@ -23,36 +24,44 @@ test-oldest:
 		| grep -v '^napari' | grep -oE '[a-z-]+(\[array\])?>=[0-9.]+' | sed 's/>=/==/')
 	build/oldest/bin/python -m pytest -q --ignore tests/test_napari_viewer.py
 
-lint: .venv/installed-dev
+# Files are read and written by other libraries, so their new releases break these tests first.
+NEWEST_PYTHON ?= $(shell bash tests/newest_python.sh)
+FILE_TESTS := $(wildcard $(patsubst %,tests/test_%*.py,reading label_writing exports annotations ground))
+test-newest:
+	"$(NEWEST_PYTHON)" -m venv --clear build/newest
+	build/newest/bin/python -m pip install -q -e ".[dev]"
+	build/newest/bin/python -m pytest -q $(FILE_TESTS)
+
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # make floors DATA=folder: fails if a headline quality score has fallen.
-floors: .venv/installed-dev
+floors: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks "$(DATA)" floors
 
 # make bench DATA=folder [ONLY="papers merge"]; docs/figures.md describes the folder.
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks "$(DATA)" $(ONLY)
 
-weights: .venv/installed
+weights: $(VENV)/installed
 	$(BIN)/python -m somseg.fitting merge "$(DATA)/bsds500/images/train" "$(DATA)/bsds500/groundTruth/train" \
 		-o src/somseg/merging/data/merge.npz
 	$(BIN)/python -m somseg.fitting foreground "$(DATA)/foreground/ecssd/images" "$(DATA)/foreground/ecssd/truth" \
 		-o src/somseg/merging/data/foreground.npz
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+$(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/python -m pip install -q -e ".[dev]"
 	touch $@
 
-.venv/installed-napari: .venv/installed-dev
+$(VENV)/installed-napari: $(VENV)/installed-dev
 	$(BIN)/python -m pip install -q -e ".[napari]"
 	touch $@
 
