@@ -67,7 +67,7 @@ def test_geojson_tiles_the_image(folder, classes):
         number = classes[y[0], x[0]]
         named = {"name": f"a.png #{number}", "color": regions.legend.colours[number].tolist()}
         expected = {"objectType": "annotation", "classification": named, "region": region, "class": number}
-        assert feature["properties"] == expected
+        assert feature["properties"] == expected | {"measurements": {"region": region}}
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_what_degrees_cannot_hold_is_refused(tmp_path, where, message):
 def test_coco_reads_back(folder, classes):
     regions, numbers = region_set(classes)
     coco = COCO(written("coco", regions, folder, "a")[0])
-    assert coco.imgs[1]["file_name"] == "a.png" and len(coco.anns) == numbers.max()
+    assert coco.imgs[1]["file_name"] == "in/a.png" and len(coco.anns) == numbers.max()
     for region, annotation in coco.anns.items():
         mask = numbers == region
         expected = coco_masks.encode(np.asfortranarray(mask, np.uint8))

@@ -19,7 +19,6 @@ from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
 from somseg.core.scene import Scene
 from somseg.files.exports import EXPORTS
-from somseg.files.label_writing import write_raster
 from somseg.files.model_file import model_arrays
 from somseg.results.patches import patch_places, patch_sheet
 from somseg.tiled.labellers import ByModel, sample_image
@@ -60,8 +59,7 @@ class ClassifyTask(Task):
     def run(self, image: Image, outputs: Outputs, workers: int) -> None:
         result = self.model.classify(image, min_area=self.pixels_to_keep(image), workers=workers)
         outputs.add_result(replace(result, settings=self.settings), self.exports)
-        levels = cv2.convertScaleAbs(result.confidence, alpha=255)
-        write_raster(outputs.new("confidence", ".tif" if image.place else ".png"), levels, image.place)
+        outputs.add_raster("confidence", cv2.convertScaleAbs(result.confidence, alpha=255), image)
         confidence = float(result.confidence.sum(dtype=float) / image.valid.sum())
         picture = result.picture()
         sheet = patch_sheet(
@@ -84,7 +82,7 @@ class ClassifyTask(Task):
         )
         tiling.run(plan, legend, outputs, self.settings, self.exports)
         levels = tiling.pyramid(partial(store.read, "confidence"), 255, smooth=True)
-        levels.write_tiff(outputs.new("confidence", ".tif"), tiling.engine.map, tiling.folder)
+        outputs.files += levels.write_tiff(outputs.path("confidence", ".tif"), tiling.engine.map, tiling.folder)
         totals = [store.facts(index, "confidence_sum", "areas") for index in range(len(plan.tiles))]
         confidence = sum(each or 0 for each, _ in totals) / sum(areas[1:].sum() for _, areas in totals)
         places = patch_places(tiling.overview("classes"), legend.numbers)

@@ -14,6 +14,7 @@ from somseg.files.exports import RegionSet
 from somseg.files.label_writing import write_raster
 from somseg.files.pyramids import Pyramid
 from somseg.files.scenes import FileScene
+from somseg.files.zarr_labels import write_zarr_labels
 from somseg.metrics.label_maps import dense_labels
 from somseg.regions.connect import Runs
 from somseg.regions.measure import measure
@@ -55,17 +56,19 @@ class Tiling:
             partial(self.store.read, name), greatest, colours=colours, nodata=0, description=description(settings)
         )
         if self.scene.path.suffix.lower() == ".zarr":
-            labels.write_zarr(outputs.new("labels", ".zarr"), self.engine.map, name)
+            path = outputs.new("labels", ".zarr")
+            write_zarr_labels(path, labels, name, self.scene.path, self.scene.plane, self.engine.map)
         else:
-            labels.write_tiff(outputs.new("labels", ".tif"), self.engine.map, self.folder)
+            outputs.files += labels.write_tiff(outputs.path("labels", ".tif"), self.engine.map, self.folder)
         self._draw_overview(plan, joined, legend, outputs)
         if vectors := [kind for kind in exports if kind != "masks"]:
-            whole = RegionSet(self._whole_runs(plan), joined.region_classes, legend, self.scene.name, self.scene.place)
+            runs, place = self._whole_runs(plan), self.scene.place
+            whole = RegionSet(runs, joined.region_classes, legend, outputs.source.name, place, part.position)
             outputs.add_exports(whole, vectors)
         with outputs.exporting("masks"):
             for number in legend.numbers if "masks" in exports else ():
                 mask = self.pyramid(partial(_class_mask, self.store, number), 255)
-                mask.write_tiff(outputs.new("masks", f"/{number}.tif"), self.engine.map, self.folder)
+                outputs.files += mask.write_tiff(outputs.path("masks", f"/{number}.tif"), self.engine.map, self.folder)
 
     def pyramid(self, read: Any, greatest: int, **more: Any) -> Pyramid:
         size = self.scene.window(slice(0, 1), slice(0, 1)).pixel_size

@@ -14,6 +14,7 @@ import numpy as np
 from somseg.batch.sources import Source
 from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
+from somseg.core.image import Image
 from somseg.core.version import __version__
 from somseg.files.csv_text import CsvParts
 from somseg.files.exports import RegionSet, write_export
@@ -44,8 +45,17 @@ class Outputs:
     problems: list[str] = field(default_factory=list)  # Exports that failed; everything else was written.
 
     def new(self, subfolder: str, suffix: str) -> Path:
-        self.files.append(self.folder / subfolder / f"{self.source.stem}{suffix}")
+        """List a file that is about to be written, and return its path."""
+        self.files.append(self.path(subfolder, suffix))
         return self.files[-1]
+
+    def path(self, subfolder: str, suffix: str) -> Path:
+        return self.folder / subfolder / f"{self.source.stem}{suffix}"
+
+    def add_raster(self, subfolder: str, array: np.ndarray, image: Image) -> None:
+        """Write a uint8 array on the image's grid: as a GeoTIFF for a map, and otherwise as a PNG."""
+        path = self.path(subfolder, ".tif" if image.place else ".png")
+        self.files += write_raster(path, array, image.place, image.pixel_size)
 
     def add_jpeg(self, subfolder: str, rgb: np.ndarray, longest_side: int) -> str:
         bgr = cv2.cvtColor(shrunk(rgb, longest_side), cv2.COLOR_RGB2BGR)
@@ -58,13 +68,12 @@ class Outputs:
         image, legend = result.image, result.legend
         labels, colours = (result.classes, legend.colours) if legend.shared else (result.regions, None)
         greatest = len(legend.colours) - 1 if legend.shared else result.n_regions
-        path = self.new("labels", label_suffix(self.source.path.suffix, greatest, image.place))
-        write_labels(path, labels, colours, image.place, image.pixel_size, description(result.settings))
-        means = self.new("means", ".tif" if image.place else ".png")
-        if result.n_regions < 256 and not image.place:
-            write_labels(means, result.regions, result.region_colours)  # A palette is far faster to compress.
+        path = self.path("labels", label_suffix(self.source.path.suffix, greatest, image.place))
+        self.files += write_labels(path, labels, colours, image.place, image.pixel_size, description(result.settings))
+        if result.n_regions < 256 and not image.place:  # A palette is far faster to compress.
+            self.files += write_labels(self.path("means", ".png"), result.regions, result.region_colours)
         else:
-            write_raster(means, result.mean_colours(), image.place)
+            self.add_raster("means", result.mean_colours(), image)
         self.add_pictures(result.picture(), result.overlay())
         self.add_tables(result.table(), result.class_table(), legend, image.shape)
         if exports:
@@ -102,8 +111,9 @@ class Outputs:
                 raise
             cause = "There is not enough memory." if isinstance(error, MemoryError) else getattr(error, "strerror", "")
             self.problems.append(f"{self.source.name} has no {kind} export. {cause or error}")
-            self.files = [path for path in self.files if path.exists()]
 
 
 def description(settings: Mapping[str, Any], indent: int | None = None) -> str:
-    return json.dumps({"somseg": __version__, **settings}, default=str, indent=indent)
+    """The version and settings as JSON. Users pass it on, so a weights file goes by its name alone."""
+    weights = {"weights": Path(settings["weights"]).name} if settings.get("weights") else {}
+    return json.dumps({"somseg": __version__, **settings, **weights}, default=str, indent=indent)

@@ -1,4 +1,4 @@
-"""True areas and positions of georeferenced pixels. These need rasterio, from the `geo` extra."""
+"""True areas and positions of georeferenced pixels. These need pyproj, from the `geo` extra."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.extras import require
 from somseg.core.image import Place
 
 _RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3  # WGS 84
@@ -16,20 +17,25 @@ _TOLERANCE = 1e-4  # Of interpolation between every other node; between all of t
 _FLAT = 25e3  # Metres over which the ground is taken as flat.
 
 
+def has_degrees(place: Place) -> bool:
+    """Whether a place is on any globe. It is not without a CRS, or with a local one such as a building site's."""
+    return bool(place.crs) and _crs(place.crs).ellipsoid is not None
+
+
+def is_on_earth(place: Place) -> bool:
+    return has_degrees(place) and _to_degrees(place.crs) is not None
+
+
 def lon_lat(place: Place, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """WGS 84 degrees of positions given in pixels from the top left corner; not finite off the Earth."""
-    import rasterio
-
     a, b, c, d, e, f = place.transform
-    x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
-    with rasterio.Env():  # Keeps GDAL's messages off stderr.
-        degrees = _unprojected(_crs(place.crs), (a * x + b * y + c).ravel(), (d * x + e * y + f).ravel())
-    return degrees[0].reshape(x.shape), degrees[1].reshape(x.shape)
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    return _to_degrees(place.crs).transform(a * x + b * y + c, d * x + e * y + f)
 
 
 def ground_areas(place: Place, labels: np.ndarray, count: int) -> np.ndarray | None:
     """Square metres on the ellipsoid of labels 1 to `count`; None if the place has no known CRS on Earth."""
-    if not _on_earth(place.crs):
+    if not is_on_earth(place):
         return None
     height, width = labels.shape
     # Pixels of a world map are curved, so they are measured in parts.
@@ -46,7 +52,7 @@ def ground_areas(place: Place, labels: np.ndarray, count: int) -> np.ndarray | N
 
 def ground_pixel_size(place: Place, shape: tuple[int, int]) -> tuple[float, float] | None:
     """Width and height in metres of a pixel at the image's centre; None if that is at no known place on Earth."""
-    if not _on_earth(place.crs):
+    if not is_on_earth(place):
         return None
     points = _points(place, shape[1] / 2 + np.array([-0.5, 0.5, 0, 0]), shape[0] / 2 + np.array([0, 0, -0.5, 0.5]))
     width, height = np.linalg.norm(points[1::2] - points[::2], axis=1)
@@ -97,35 +103,20 @@ def _points(place: Place, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.stack([ring * np.cos(lon), ring * np.sin(lon), normal * (1 - _ECCENTRICITY_SQUARED) * np.sin(lat)], -1)
 
 
-def _unprojected(crs: Any, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    from rasterio._err import CPLE_AppDefinedError
-    from rasterio.warp import transform
-
-    try:
-        return np.array(transform(crs, _crs("EPSG:4326"), x, y)).reshape(2, -1)
-    except CPLE_AppDefinedError:
-        # GDAL fails the whole call for the first few points off the Earth, and gives infinity for later ones.
-        if len(x) == 1:
-            return np.full((2, 1), np.inf)
-        half = len(x) // 2
-        return np.hstack([_unprojected(crs, x[:half], y[:half]), _unprojected(crs, x[half:], y[half:])])
-
-
+@lru_cache(maxsize=64)
 def _crs(text: str) -> Any:
-    from rasterio.crs import CRS
+    require("pyproj", "geo", "This image is georeferenced")
+    import pyproj
 
-    return CRS.from_user_input(text)
+    return pyproj.CRS(text)
 
 
 @lru_cache(maxsize=64)
-def _on_earth(crs: str) -> bool:
-    """False for no CRS, a local grid or another planet."""
-    if not crs:
-        return False
-    from rasterio._err import CPLE_NotSupportedError
+def _to_degrees(crs: str) -> Any:
+    """The transformer to WGS 84, or None for another planet's CRS."""
+    import pyproj
 
     try:
-        lon_lat(Place(crs, (1, 0, 0, 0, 1, 0)), np.zeros(1), np.zeros(1))
-    except CPLE_NotSupportedError:
-        return False
-    return True
+        return pyproj.Transformer.from_crs(_crs(crs), "EPSG:4326", always_xy=True)
+    except pyproj.exceptions.ProjError:
+        return None

@@ -1,21 +1,17 @@
-"""Label images and pictures out, as PNG, TIFF or GeoTIFF.
-
-Each is encoded in memory and written by Python, because GDAL can take a full disk in silence.
-"""
+"""Label images and pictures out, as PNG, TIFF, OME-TIFF or GeoTIFF."""
 
 import io
 import json
 import re
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
-from somseg.core.extras import require
 from somseg.core.image import Place
+from somseg.files.tiff_tags import first_page_options, is_ome, tiff_options, write_sidecar
 from somseg.results.colours import label_colours
 
 TIFF_SUFFIXES = (".tif", ".tiff")
@@ -35,16 +31,16 @@ def write_labels(
     place: Place | None = None,
     pixel_size: tuple[float, float] | None = None,
     description: str | None = None,
-) -> None:
-    """Write a label image that reads back as the same numbers.
+) -> list[Path]:
+    """Write a label image that reads back as the same numbers, and return the files written.
 
     Parameters
     ----------
-    path : ends in .png (up to 65,535 labels) or .tif
+    path : ends in .png (up to 65,535 labels), .tif or .ome.tif
     labels : (H, W) integer array; 0 means masked
     colours : (greatest label + 1, 3) uint8 array, indexed by label
-    place : makes a TIFF a GeoTIFF
-    pixel_size : a pixel's width and height in micrometres, kept in a plain TIFF
+    place : makes a TIFF a GeoTIFF; what the file cannot hold goes in a .aux.xml file beside it
+    pixel_size : a pixel's width and height in micrometres, kept in a plain TIFF or an OME-TIFF
     description : JSON to store in the file
     """
     path, labels = Path(path), np.asarray(labels)
@@ -57,24 +53,24 @@ def write_labels(
     most_colours = 65_535 if place is not None and not as_png else 255
     palette = _palette(colours, greatest) if greatest <= most_colours else None
     text = None if description is None else _one_ascii_line(description)
-    if as_png:
-        content = _png(labels, palette, text)
-    elif place is None:
-        content = _tiff(labels, palette, pixel_size, text)
-    else:
-        content = geotiff_bytes(labels, place, palette, text, nodata=0)
-    write_bytes(path, content)
+    write_bytes(
+        path, _png(labels, palette, text) if as_png else _tiff(path, labels, place, pixel_size, palette, text, 0)
+    )
+    return [path, *write_sidecar(path, place)]
 
 
-def write_raster(path: str | PathLike[str], array: np.ndarray, place: Place | None = None) -> None:
-    """Write a grey, RGB or RGBA uint8 array as PNG or TIFF; with a `place`, a TIFF is a GeoTIFF."""
+def write_raster(
+    path: str | PathLike[str],
+    array: np.ndarray,
+    place: Place | None = None,
+    pixel_size: tuple[float, float] | None = None,
+) -> list[Path]:
+    """Write a grey, RGB or RGBA uint8 array. The rest is as for `write_labels`."""
     path = Path(path)
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.size == 0:
         raise SomsegError(f"A picture must be grey, RGB or RGBA uint8, not {array.dtype} of shape {array.shape}.")
-    if _is_png(path):
-        write_bytes(path, _picture_png(array))
-    else:
-        write_bytes(path, _tiff(array) if place is None else geotiff_bytes(array, place))
+    write_bytes(path, _picture_png(array) if _is_png(path) else _tiff(path, array, place, pixel_size))
+    return [path, *write_sidecar(path, place)]
 
 
 def _is_png(path: Path) -> bool:
@@ -127,65 +123,23 @@ def _png(array: np.ndarray, palette: np.ndarray | None, description: str | None)
     return file.getvalue()
 
 
-def tiff_options(
-    palette: np.ndarray | None, pixel_size: tuple[float, float] | None, description: str | None
-) -> dict[str, Any]:
-    """For tifffile, to write one band."""
-    options: dict[str, Any] = {"photometric": "minisblack", "compression": "zlib", "metadata": None}
-    if palette is not None:
-        table = np.zeros((3, 256), np.uint16)
-        table[:, : len(palette)] = palette.T * np.uint16(257)
-        options |= {"photometric": "palette", "colormap": table}
-    if pixel_size is not None:
-        # TIFF's own units would pass for a print resolution. ImageJ names the unit in the description.
-        options |= {"resolution": (1 / pixel_size[0], 1 / pixel_size[1]), "resolutionunit": "none"}
-        # ImageJ reads backslashes there as escapes, so JSON goes in another tag.
-        return options | {"description": "ImageJ=1.11a\nunit=micron\n", "software": description}
-    return options | {"description": description}
-
-
 def _tiff(
+    path: Path,
     array: np.ndarray,
-    palette: np.ndarray | None = None,
-    pixel_size: tuple[float, float] | None = None,
-    description: str | None = None,
-) -> bytes:
-    import tifffile
-
-    options = tiff_options(palette, pixel_size, description)
-    if array.ndim == 3:
-        options |= {"photometric": "rgb", "extrasamples": ["unassalpha"] * (array.shape[2] - 3) or None}
-    file = io.BytesIO()
-    with tifffile.TiffWriter(file, bigtiff=array.nbytes > 3 << 30) as writer:
-        writer.write(array, compressionargs={"level": 1}, maxworkers=1, **options)
-    return file.getvalue()
-
-
-def geotiff_bytes(
-    array: np.ndarray,
-    place: Place,
+    place: Place | None,
+    pixel_size: tuple[float, float] | None,
     palette: np.ndarray | None = None,
     description: str | None = None,
     nodata: int | None = None,
 ) -> bytes:
-    require("rasterio", "geo", "This result is georeferenced")
-    from rasterio import Affine, MemoryFile
+    import tifffile
 
-    bands = np.moveaxis(np.atleast_3d(array), 2, 0)
-    options = dict(zip(("count", "height", "width"), bands.shape, strict=True)) | {
-        "dtype": array.dtype.name,
-        "crs": place.crs or None,
-        "transform": Affine(*place.transform),
-        "nodata": nodata,
-        "photometric": "RGB" if len(bands) > 1 else "MINISBLACK" if palette is None else "PALETTE",
-    }
-    if len(bands) == 4:
-        options["alpha"] = "YES"
-    with MemoryFile() as file:
-        with file.open(driver="GTiff", compress="deflate", tiled=True, bigtiff="IF_SAFER", **options) as raster:
-            if palette is not None:
-                raster.write_colormap(1, dict(enumerate(map(tuple, palette.tolist()))))
-            if description is not None:
-                raster.update_tags(TIFFTAG_IMAGEDESCRIPTION=description)
-            raster.write(bands)
-        return file.read()
+    options = tiff_options(palette, array.dtype) | first_page_options(
+        is_ome(path), place, pixel_size, description, nodata
+    )
+    if array.ndim == 3:
+        options |= {"photometric": "rgb", "extrasamples": ["unassalpha"] * (array.shape[2] - 3) or None}
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, bigtiff=array.nbytes > 3 << 30, ome=is_ome(path)) as writer:
+        writer.write(array, tile=(256, 256) if place else None, compressionargs={"level": 1}, maxworkers=1, **options)
+    return file.getvalue()

@@ -5,7 +5,6 @@ COCO's runs go down the columns, so they start and stop just where a column cros
 
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import PurePath
 
 import numpy as np
 
@@ -22,7 +21,7 @@ def coco_text(regions: RegionSet) -> Iterator[str]:
     height, width = regions.runs.shape
     if height * width >= 2**32:
         raise SomsegError(f"{regions.name} has more pixels than COCO's 32-bit run lengths can count. Export geojson.")
-    legend, name = regions.legend, json_string(PurePath(regions.name).name)
+    legend, name = regions.legend, json_string(regions.name)
     yield f'{{"info":{{}},"licenses":[],"images":[{{"id":1,"file_name":{name},"width":{width},"height":{height}}}],'
     yield '"categories":'
     yield from json_array(f'{{"id":{number},"name":{json_string(legend.name(number))}}}' for number in legend.numbers)

@@ -5,25 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somseg.core.errors import SomsegError
-from somseg.core.extras import require
-from somseg.core.ground import lon_lat
+from somseg.core.ground import is_on_earth, lon_lat
 from somseg.core.image import Place
 from somseg.regions.outlines import Outlines
 
 _CELLS = 16  # The projection is sampled on a grid of so many cells each way.
 _LONGEST_EDGE = 256  # Pixels.
 _GREATEST_BEND = 0.01  # Pixels by which an edge, drawn straight in degrees, may miss its true course.
-
-
-def is_on_earth(place: Place) -> bool:
-    """False without a CRS, or with a local one such as a building site's."""
-    if not place.crs:
-        return False
-    require("rasterio", "geo", "This result is georeferenced")
-    from rasterio.crs import CRS
-
-    crs = CRS.from_user_input(place.crs)
-    return crs.is_geographic or crs.is_projected
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +28,8 @@ class Degrees:
 
     @classmethod
     def of(cls, place: Place, shape: tuple[int, int], name: str) -> "Degrees":
+        if not is_on_earth(place):
+            raise SomsegError(f"{name} is not on Earth, and GeoJSON's coordinates always are. Use the label GeoTIFF.")
         cell = np.array(shape[::-1]) / _CELLS
         steps = np.arange(_CELLS + 1)
         grid = _project(place, name, (np.stack(np.meshgrid(steps, steps), axis=2) * cell).reshape(-1, 2))
@@ -74,11 +64,7 @@ class Degrees:
 
 
 def _project(place: Place, name: str, points: np.ndarray) -> np.ndarray:
-    problem = f"Part of {name} has no longitude and latitude, which GeoJSON needs. Use the label GeoTIFF."
-    try:
-        degrees = np.column_stack(lon_lat(place, *points.T.astype(np.float64)))
-    except Exception as error:  # GDAL's errors have no public base class.
-        raise SomsegError(f"{problem} ({error})") from error
+    degrees = np.column_stack(lon_lat(place, *points.T))
     if not np.isfinite(degrees).all():
-        raise SomsegError(problem)
+        raise SomsegError(f"Part of {name} has no longitude and latitude, which GeoJSON needs. Use the label GeoTIFF.")
     return degrees

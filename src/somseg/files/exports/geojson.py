@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from somseg.files.exports.degrees import Degrees, is_on_earth
+from somseg.core.ground import has_degrees
+from somseg.files.exports.degrees import Degrees
 from somseg.files.exports.region_set import RegionSet
 from somseg.files.exports.text import json_array, json_string, polygon_texts
 from somseg.regions.outlines import outlines
@@ -23,16 +24,18 @@ def _features(regions: RegionSet) -> Iterator[str]:
         name, (red, green, blue) = json_string(regions.legend.name(number)), regions.legend.colours[number].tolist()
         return f'"class":{number},"classification":{{"name":{name},"color":[{red},{green},{blue}]}}'
 
+    plane = ',"plane":{{"c":-1,"z":{},"t":{}}}'.format(*regions.position) if regions.position else ""
     for region, rings in _polygons(regions):
+        # QuPath drops properties that it does not know, so the number is a measurement too.
         yield (
             f'{{"type":"Feature","properties":{{"objectType":"annotation","region":{region},'
-            f"{of_class(regions.region_classes.item(region))}}},"
-            f'"geometry":{{"type":"Polygon","coordinates":[{rings[:-1]}]}}}}'
+            f'{of_class(regions.region_classes.item(region))},"measurements":{{"region":{region}}}}},'
+            f'"geometry":{{"type":"Polygon","coordinates":[{rings[:-1]}]{plane}}}}}'
         )
 
 
 def _polygons(regions: RegionSet) -> Iterator[tuple[int, str]]:
-    if regions.place is not None and is_on_earth(regions.place):
+    if regions.place is not None and has_degrees(regions.place):
         degrees = Degrees.of(regions.place, regions.runs.shape, regions.name)
         for batch in outlines(regions.runs, degrees.spacing):
             yield from polygon_texts(degrees.converted(batch), _PUNCTUATION, degrees.decimals)

@@ -18,5 +18,4 @@ def write_masks(regions: RegionSet, folder: Path) -> Iterator[Path]:
     for number in regions.legend.numbers:
         path = folder / f"{number}{'.png' if regions.place is None else '.tif'}"
         mask = np.repeat((classes == number) * np.uint8(255), lengths).reshape(runs.shape)
-        write_raster(path, mask, regions.place)
-        yield path
+        yield from write_raster(path, mask, regions.place)

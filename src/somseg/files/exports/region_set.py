@@ -1,6 +1,7 @@
 """What the exports are made from."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 
@@ -17,10 +18,13 @@ class RegionSet:
     runs: Runs  # The values are the numbers of 4-connected regions; 0 is masked.
     region_classes: np.ndarray  # Indexed by region.
     legend: Legend
-    name: str = "image"
+    name: str = "image"  # With any folders below the input folder; never an absolute path.
     place: Place | None = None
+    position: tuple[int, int] | None = None  # In a stack: (z, t), from 0.
 
     @classmethod
     def of(cls, result: Segmentation) -> "RegionSet":
         runs = Runs.of(np.ascontiguousarray(result.regions, np.int32))
-        return cls(runs, result.region_classes, result.legend, result.image.name, result.image.place)
+        image, path = result.image, PurePath(result.image.name)
+        name = path.name if path.anchor or ".." in path.parts else path.as_posix()
+        return cls(runs, result.region_classes, result.legend, name, image.place, image.position)

@@ -12,13 +12,12 @@ from somseg.core.image import looks_bands_first
 from somseg.files.readers.limits import Unreadable, check_size, plane_index
 from somseg.files.readers.stored import Stored
 
+# Every unit of length in the specification.
+_PREFIXES = "yocto zepto atto femto pico nano micro milli - kilo mega giga tera peta exa zetta yotta"
 _MICROMETRES = {
-    "angstrom": 1e-4,
-    "nanometer": 1e-3,
-    "micrometer": 1,
-    "millimeter": 1e3,
-    "centimeter": 1e4,
-    "meter": 1e6,
+    **{f"{prefix.strip('-')}meter": 10.0 ** (3 * i - 18) for i, prefix in enumerate(_PREFIXES.split())},
+    **{"centimeter": 1e4, "decimeter": 1e5, "hectometer": 1e8, "angstrom": 1e-4, "parsec": 3.0856775814914e22},
+    **{"inch": 25_400, "foot": 304_800, "yard": 914_400, "mile": 1_609_344_000},
 }
 
 
@@ -28,6 +27,8 @@ class ZarrImage:
     axes: list[str]  # "y", "x", "c" and any others' names.
     pixel_size: tuple[float, float] | None = None
     band_names: tuple[str, ...] | None = None
+    multiscale: dict[str, Any] | None = None  # The metadata of these levels; None for a plain array.
+    version: str | None = None  # From OME-Zarr 0.5 on; before that, it is in `multiscale`.
 
     @classmethod
     def open(cls, path: Path) -> "ZarrImage":
@@ -52,7 +53,8 @@ class ZarrImage:
             raise Unreadable("it is a Zarr group, but not an OME-Zarr image")
         pyramid = attributes["multiscales"][0]
         finest, *coarser = pyramid["datasets"]
-        levels = [group[finest["path"]], *(group[each["path"]] for each in coarser if each["path"] in group)]
+        datasets = [finest, *(each for each in coarser if each["path"] in group)]
+        levels = [group[each["path"]] for each in datasets]
         axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
         names = ["c" if axis.get("type") == "channel" else axis["name"].lower() for axis in axes]
         steps = [*finest.get("coordinateTransformations", []), *pyramid.get("coordinateTransformations", [])]
@@ -60,7 +62,16 @@ class ZarrImage:
         sizes = [scales[i] * _MICROMETRES.get(axes[i].get("unit", ""), 0) for i in map(names.index, "xy")]
         labels = tuple(channel.get("label") for channel in attributes.get("omero", {}).get("channels", []))
         pixel_size = (float(sizes[0]), float(sizes[1])) if all(sizes) else None
-        return cls(levels, names, pixel_size, labels if labels and all(labels) else None)
+        band_names = labels if labels and all(labels) else None
+        version = attributes.get("version", "0.5") if "ome" in group.attrs else None
+        return cls(levels, names, pixel_size, band_names, pyramid | {"datasets": datasets}, version)
+
+    def position(self, plane: int | None) -> dict[str, int]:
+        """The index of a plane, numbered from 1, along each axis other than y, x and c."""
+        sizes = zip(self.axes, self.levels[0].shape, strict=True)
+        stacked = {axis: size for axis, size in sizes if axis not in ("y", "x", "c")}
+        position = np.unravel_index(plane_index(plane, prod(stacked.values())), tuple(stacked.values()))
+        return dict(zip(stacked, map(int, position), strict=True))
 
 
 class ZarrWindows:
@@ -72,9 +83,7 @@ class ZarrWindows:
         sizes = dict(zip(self._axes, self._array.shape, strict=True))
         self.shape = sizes["y"], sizes["x"]
         self.pixel_bytes = sizes.get("c", 1) * self._array.dtype.itemsize
-        stacked = {axis: size for axis, size in sizes.items() if axis not in ("y", "x", "c")}
-        position = np.unravel_index(plane_index(plane, prod(stacked.values())), tuple(stacked.values()))
-        self._position = dict(zip(stacked, map(int, position), strict=True))
+        self._position = self._image.position(plane)
 
     def read(self, rows: slice, columns: slice) -> Stored:
         chosen = self._position | {"y": rows, "x": columns, "c": slice(None)}
