@@ -59,8 +59,9 @@ def test_a_stopped_run_carries_on(tmp_path, photo, stop):
     arguments = "segment", tmp_path / "in", "-o", out, "--workers", "2"
     # Its pipe closes only once the workers have gone too.
     with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
-        while len(list(out.glob("overlays/[0-9]*"))) < 8 and process.poll() is None:
+        while not all((out / f"overlays/{number}.jpg").exists() for number in (0, 1, 10)) and process.poll() is None:
             time.sleep(0.01)
+        time.sleep(0.02)  # Their other files follow.
         process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode != 0 and not (out / "regions.csv").exists()

@@ -3,6 +3,8 @@
 import errno
 import json
 import os
+import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,11 @@ import PIL.Image
 import pytest
 import rasterio
 import tifffile
-from helpers import METHODS, load, save, two_halves
+from helpers import METHODS, load, save, somseg_command, two_halves
+from test_reading_writers import write_channel_files
 
 import somseg
+from somseg.batch import pool
 from somseg.batch.pool import process_pool, run_jobs
 
 
@@ -79,7 +83,7 @@ def test_more_labels_than_a_png_holds(tmp_path):
 
 
 def test_litter_and_outputs_are_skipped_and_namesakes_kept_apart(folder, photo):
-    for name in ".DS_Store", "._a.jpg", "Thumbs.db", "notes.txt", "__MACOSX/c.png":
+    for name in ".DS_Store", "._a.jpg", "Thumbs.db", "notes.txt", "z.pgw", "z.png.aux.xml", "__MACOSX/c.png":
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("litter")
     (folder / "loop").symlink_to(folder)
@@ -87,12 +91,12 @@ def test_litter_and_outputs_are_skipped_and_namesakes_kept_apart(folder, photo):
     save(folder / "a.JPG", photo)
     for out in folder / "out", folder, folder:
         outcome = somseg.segment_files(folder, out)
-        assert (outcome.done, outcome.failures) == (3, [])
+        assert (outcome.done, outcome.failures, list(dict(outcome.skipped))) == (3, [], ["notes.txt"])
         assert listing(out / "labels") == ["a.JPG.png", "a.png.png", "sub/b.png"]
 
 
 def test_one_name_in_two_input_folders(tmp_path, photo):
-    inputs = [save(tmp_path / day / "a.png", photo) for day in ("monday", "friday")]
+    inputs = [save(tmp_path / day / day / "a.png", photo) for day in ("monday", "friday")]
     somseg.segment_files([*inputs, inputs[0]], tmp_path / "out")
     assert listing(tmp_path / "out/labels") == ["friday/a.png", "monday/a.png"]
 
@@ -107,10 +111,9 @@ def test_changes_are_never_answered_with_stale_output(folder, tmp_path):
 
     (out / "overlays/a.jpg").unlink()
     assert somseg.segment_files(folder, out, n_regions=3).reused == 1
-    (folder / "a.png").write_text("damaged")
     (folder / "sub/b.png").unlink()
-    assert [name for name, _ in somseg.segment_files(folder, out, n_regions=3).failures] == ["a.png"]
-    assert not (out / "labels/a.png").exists() and pd.read_csv(out / "regions.csv").empty
+    somseg.segment_files(folder, out, n_regions=3)
+    assert set(pd.read_csv(out / "regions.csv").image) == {"a.png"}
 
 
 def test_other_images_outputs_are_kept_and_counted_if_outdated(folder, tmp_path):
@@ -192,6 +195,72 @@ def test_a_folder_of_masks(folder, tmp_path, photo):
     outcome = somseg.segment_files(folder, tmp_path / "out", mask=folder / "masks")
     assert np.array_equal(load(tmp_path / "out/labels/a.png") > 0, mask > 0)
     assert len(outcome.failures) == 1 and "no mask for sub/b.png" in outcome.failures[0][1]
+
+
+def test_an_awkward_name_or_link_costs_only_its_own_file(folder, tmp_path):
+    (folder / "loop.png").symlink_to("loop.png")
+    (folder / "gone.png").symlink_to("nowhere")
+    (folder / "disk").symlink_to("nowhere")
+    os.mkfifo(folder / "pipe.tif")
+    long = save(folder / f"{'x' * 251}.png", two_halves()).name  # Too long once it ends in .geojson.
+    save(folder / "c.jpg", two_halves())
+    save(folder / "c.png/d.png", two_halves())  # Both want labels/c.png.
+    for _ in range(2):
+        outcome = somseg.segment_files([folder, "y" * 300], tmp_path / "out", exports=["geojson"], workers=1)
+        assert set(dict(outcome.failures)) == {"loop.png", "gone.png", "pipe.tif", long, "y" * 300, "c.png/d.png"}
+        assert set(pd.read_csv(tmp_path / "out/classes.csv").image) == {"a.png", "sub/b.png", "c.jpg", long}
+        assert (outcome.skipped, outcome.kept) == ([("disk", "a broken link")], [])
+
+
+def test_unread_files_are_named_on_the_terminal_and_in_the_report(folder, tmp_path):
+    names = [f"slide{number:02}.czi" for number in range(30)]
+    for name in names:
+        (folder / name).touch()
+    errors = somseg_command("segment", folder, "-o", tmp_path / "out").stderr
+    assert names[9] in errors and names[10] not in errors and "20 more" in errors
+    assert all(name in (tmp_path / "out/report.html").read_text() for name in names)
+
+
+def test_an_image_counts_once(folder, tmp_path):
+    (folder / "0.png").symlink_to("a.png")
+    (folder / "alias").symlink_to("sub")
+    (tmp_path / "again").symlink_to(folder)
+    write_channel_files(folder, 1)
+    outcome = somseg.segment_files([tmp_path / "again", folder, folder / "a.png"], tmp_path / "out")
+    images = set(pd.read_csv(tmp_path / "out/classes.csv").image)
+    assert (outcome.done, outcome.failures) == (3, []) and images > {"a.png", "sub/b.png"}
+
+
+def test_no_output_says_where_the_files_lie(tmp_path, photo):
+    top, weights = tmp_path / "Jo Private", Path(somseg.__file__).parent / "merging/data/merge.npz"
+    for name in "a.png", "small.png", "unmasked.png":
+        save(top / "in" / name, two_halves() if name == "small.png" else photo)
+    for name in "a.png", "small.png", "bad.png":
+        save(top / "masks" / name, np.full(photo.shape[:2], 255, np.uint8))
+    (top / "in/bad.png").write_text("damaged")
+    (top / "in/gone.png").symlink_to(top / "nowhere")
+    (top / "empty").mkdir()
+    (top / "w.npz").write_bytes(weights.read_bytes())
+    inputs, how = [top / "in", top / "empty", top / "typo"], {"exports": ["coco", "geojson", "svg", "masks"]}
+    for out, tile in ("whole", None), ("tiled", 128):
+        outcome = somseg.segment_files(
+            inputs, top / "out" / out, mask=top / "masks", weights=top / "w.npz", tile=tile, **how
+        )
+        assert (outcome.done, len(outcome.failures)) == (1, 6)
+    fitting = "--classes", 2, "--scale", 2, "--texture", 0
+    somseg_command("classify", *inputs, "-o", top / "out/classes", "--mask", top / "masks", *fitting, status=1)
+    somseg_command("evaluate", top / "in/a.png", "-o", top / "out/scores", "--mask", top / "masks")
+    with zipfile.ZipFile(top / "out/classes/model.npz") as model:
+        texts = {name: model.read(name).replace(b"\0", b"") for name in model.namelist()}
+    texts |= {name: name.encode() + (top / "out" / name).read_bytes() for name in listing(top / "out")}
+    assert [name for name, text in texts.items() if b"Private" in text or tmp_path.name.encode() in text] == []
+    assert b"no mask for unmasked.png in masks" in texts["whole/report.html"]
+
+
+def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
+    monkeypatch.setattr(pool, "ProcessPoolExecutor", lambda workers, *_: workers)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert (process_pool(128), process_pool(8)) == (61, 8)
 
 
 def crash_on_three(number):

@@ -19,10 +19,12 @@ def loaded_widths(browser):
 def test_images_legend_slider_and_failures(browser, tmp_path):
     save(tmp_path / "in" / AWKWARD, two_halves())
     (tmp_path / "in/<!--<script>.jpg").write_text("damaged")
+    (tmp_path / "in/slide.czi").touch()
     somseg.segment_files(tmp_path / "in", tmp_path / "out")
     browser.get((tmp_path / "out/report.html").as_uri())
     text = browser.find_element("tag name", "body").text
     assert AWKWARD in text and "<!--<script>.jpg" in text and "own classes" in text and text.count("50.0%") == 2
+    assert "slide.czi" in browser.find_element("id", "skipped").text
     assert loaded_widths(browser) == [80] * 3 and browser.title == "somseg report"
     browser.find_element("id", "opacity").send_keys("\ue011")  # Home.
     assert browser.find_element("class name", "overlay").value_of_css_property("opacity") == "0"

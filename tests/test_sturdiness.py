@@ -55,11 +55,18 @@ def test_simultaneous_first_runs_say_so_and_leave_a_sound_cache(tmp_path, photo)
 
     runs = [subprocess.Popen(command(*arguments(n, "first")), env=environment, stderr=subprocess.PIPE) for n in (0, 1)]
     assert b"compiling" in b"".join(run.communicate()[1] for run in runs)
-    next((tmp_path / "kernels").rglob("absorb*.nbc")).write_bytes(b"cut short")
+    for path in (tmp_path / "kernels").rglob("absorb*.nbc"):
+        path.write_bytes(b"cut short")
     for number in 0, 1:
-        assert somseg_command(*arguments(number, "later"), env=environment).stderr == ""
+        done = subprocess.run(command(*arguments(number, "later")), env=environment, capture_output=True, check=True)
+        assert done.stderr.count(b"compiling") == len(done.stderr.splitlines()) == 1 - number
         first, later = (tmp_path / f"{out}{number}/regions.csv" for out in ("first", "later"))
         assert first.read_bytes() == later.read_bytes()
+
+
+def test_fitting_says_nothing_of_compiling_once_that_is_done(tmp_path, photo):
+    arguments = command("fit", save(tmp_path / "a.png", photo), "--classes", 2, "-o", tmp_path / "m.npz")
+    assert [subprocess.run(arguments, capture_output=True, check=True).stderr for _ in range(2)][1] == b""
 
 
 @pytest.mark.parametrize("home_is_writable", [True, False])

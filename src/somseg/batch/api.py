@@ -8,6 +8,7 @@ from typing import Any
 from somseg.api.model import Model
 from somseg.api.segment import DEFAULT_METHOD
 from somseg.batch.classify import ClassifyTask
+from somseg.batch.folder import OutputFolder
 from somseg.batch.reading import Reading
 from somseg.batch.run import Means, Outcome, run_task
 from somseg.batch.sources import find_sources
@@ -89,4 +90,5 @@ def _run(
     listener: Listener | None = None,
 ) -> Outcome:
     found = find_sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
-    return run_task(task, found, Path(output), reading, means, listener or Listener())
+    with OutputFolder(Path(output)) as folder:
+        return run_task(task, found, folder, reading, means, listener or Listener())

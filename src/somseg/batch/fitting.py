@@ -1,14 +1,18 @@
 """Fitting a model on files."""
 
 import hashlib
+import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 
 from somseg.api.fit import check_fit_options, unaided_model
 from somseg.api.model import Model, load_model
+from somseg.batch.checksums import checksum, fingerprint, key_of
 from somseg.batch.folder import STATE, OutputFolder
+from somseg.batch.privacy import shareable
 from somseg.batch.reading import Reading
-from somseg.batch.records import key_of
 from somseg.batch.sampling import sample_files
 from somseg.batch.sources import Found, Source
 from somseg.batch.teaching import scribble_files, teach_from_files
@@ -48,26 +52,68 @@ class Fitting:
                 return unaided_model(survey, self.n_classes, self.scale, self.texture, self.seed), problems
             return teach_from_files(survey, strokes_of, reading), problems
 
-    def fit_into(self, output: Path, found: Found, reading: Reading, workers: int | None, listener: Listener) -> Model:
+    def fit_into(
+        self, folder: OutputFolder, found: Found, reading: Reading, workers: int | None, listener: Listener
+    ) -> tuple[Model, list[str]]:
         """Fit and save, unless an earlier run did so from the same files: then any edits made since are kept."""
-        files = [path for source in found.sources if source.path.exists() for path in _files(reading, source)]
-        key = key_of([__version__, asdict(self), asdict(reading)], [*files, *filter(None, [self.scribbles])])
-        path, stamp = output / MODEL, output / STATE / "model"
-        fitted_from, content = stamp.read_text().split() if stamp.exists() and path.exists() else ("", "")
+        folder.claim([], [source.path for source in found.sources])
+        files = [path for source in found.sources for path in _files(reading, source)]
+        settings = asdict(self) | shareable(asdict(reading)) | {"scribbles": bool(self.scribbles)}
+        first = fingerprints(found.sources[:1], reading.plane)  # Names, sizes and times may all agree by chance.
+        key = key_of([__version__, settings, *first], [*files, *filter(None, [self.scribbles])])
+        path, stamp = folder.path / MODEL, folder.path / STATE / "model"
+        fitted_from, content, *images = stamp.read_text().split() if stamp.exists() and path.exists() else ("", "")
         if fitted_from == key:
-            return load_model(path)
+            return load_model(path), []
         if path.exists() and content != _content(path):
             raise OptionError(
                 f"{path} was edited or made elsewhere, and fitting again would lose it. "
                 f"Apply it with --model {path}, or move it away."
             )
-        OutputFolder(output).claim([], [source.path for source in found.sources])
-        model = self.fit(found, reading, workers, listener)[0]
-        with replacing(path) as partial:
-            model.save(partial)
-            path.unlink(missing_ok=True)  # So that a kill leaves no old model under the new stamp.
-            write_bytes(stamp, f"{key} {_content(partial)}".encode())
-        return model
+        model, problems = self.fit(found, reading, workers, listener)
+        model.save(folder.staging / MODEL)
+        # Strokes may change or go, so a taught model never counts as one that can be made again.
+        present = fingerprints(found.sources, reading.plane)
+        can_be_made_again = bool(images) and present.issuperset(images)
+        words = key, _content(folder.staging / MODEL), *sorted(() if self.scribbles else present)
+
+        def publish() -> None:
+            same = can_be_made_again and path.exists() and content == _content(path)
+            folder.discard(MODEL, checksum(path) if same else None)  # First, or a kill could leave it the new stamp.
+            write_bytes(stamp, " ".join(words).encode())
+            folder.own(MODEL)
+            folder.publish(MODEL)
+
+        if path.exists():
+            folder.pending.append(publish)
+        else:
+            publish()
+        return model, problems
+
+
+def fingerprints(sources: Iterable[Source], plane: int | None) -> set[str]:
+    """Of the images that can be read."""
+    return {fingerprint(source.path, plane) for source in sources if os.access(source.path, os.R_OK)}
+
+
+def check_model_path(path: Path) -> None:
+    """Raise unless a model may be saved here, so that a slip never costs an image or the user's own arrays."""
+    if path.suffix.lower() != ".npz" or path.is_dir():
+        raise OptionError(f"A model is a file whose name ends in .npz, unlike {path}.")
+    try:
+        if path.exists():
+            load_model(path)
+    except SomsegError:
+        raise OptionError(f"{path} exists and is not a model that somseg can read. Choose another name.") from None
+
+
+def save_keeping(model: Model, path: Path) -> Path | None:
+    """Save a model. A different one that is there becomes NAME.kept-N.npz, which is returned."""
+    with replacing(path) as partial:
+        model.save(partial)
+        if not path.exists() or _content(path) == _content(partial):
+            return None
+        return path.rename(next(kept for n in count(1) if not (kept := path.with_suffix(f".kept-{n}.npz")).exists()))
 
 
 def _content(path: Path) -> str:
@@ -77,5 +123,5 @@ def _content(path: Path) -> str:
 def _files(reading: Reading, source: Source) -> list[Path]:
     try:
         return reading.files_of(source)
-    except SomsegError:  # Reading it will say so.
+    except (SomsegError, OSError):  # Reading it will say so.
         return [source.path]

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,9 +13,12 @@ from typing import Any, TypeVar
 Job = TypeVar("Job")
 
 
-def process_pool(workers: int) -> Executor:
+def process_pool(workers: int, prepare: Callable[[], None] | None = None) -> Executor:
+    """Processes, each of which first calls `prepare`."""
+    if sys.platform == "win32":
+        workers = min(workers, 61)  # Windows can wait on no more.
     # Spawned, not forked: image libraries keep threads, which a fork would lose along with their locks.
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_serve_parent)
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _serve_parent, (prepare,))
 
 
 def run_jobs(
@@ -31,7 +35,8 @@ def run_jobs(
                 while queue and len(running) < limit:
                     running[pool.submit(function, queue[0])] = queue[0]
                     queue.popleft()
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                done = wait(running, return_when=FIRST_COMPLETED).done
+                for future in [each for each in running if each in done]:
                     result = future.result()
                     yield running.pop(future), result
         except BrokenExecutor as error:
@@ -43,12 +48,14 @@ def run_jobs(
             pool.shutdown(cancel_futures=True)
 
 
-def _serve_parent() -> None:
+def _serve_parent(prepare: Callable[[], None] | None) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     import cv2
 
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if prepare:
+        prepare()
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

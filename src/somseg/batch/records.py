@@ -1,37 +1,41 @@
-"""What has been done for each image. A record is written last, so it vouches for the image's outputs.
+"""What has been done for each image, and so which files are somseg's own.
 
-It is one file: the image's rows of each table as finished CSV, then JSON, then where that JSON starts.
+A record is one file: the image's rows of each table as finished CSV, then JSON, then where that JSON starts.
 """
 
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from somseg.batch.checksums import checksum, fingerprint, last_change, location
 from somseg.batch.folder import STATE
+from somseg.batch.outputs import Outputs
 from somseg.batch.sources import Source
-from somseg.core.atomic import replacing
 from somseg.files.csv_text import CsvParts, csv_rows, encoded
-from somseg.results.tables import Table
 
 
 @dataclass(frozen=True)
 class Record:
-    source: str
+    source: str  # The image's `location`. 0.2.0 wrote its path.
     key: str  # Of everything that the outputs depend on.
-    files: dict[str, int]  # Sizes, by path within the output folder.
+    files: dict[str, Any]  # Checksums, by path within the output folder. 0.2.0 wrote sizes.
     tables: dict[str, tuple[list[str], int, int]]  # Columns, and where the rows start and stop.
     summary: dict[str, Any]  # For the report.
+    fingerprint: str = ""  # Of the image.
+    problems: list[str] = field(default_factory=list)  # Why some exports are missing. Not saved: they name paths.
+    whole: bool = True  # Whether there were none.
 
 
 @dataclass(frozen=True)
 class Records:
     output: Path
     kind: str
+    plane: int | None
 
     def path(self, stem: str) -> Path:
         return self.output / STATE / self.kind / f"{hashlib.sha256(encoded(stem)).hexdigest()[:32]}.record"
@@ -48,27 +52,45 @@ class Records:
         except (OSError, ValueError, TypeError):
             return None
 
-    def is_current(self, stem: str, key: str) -> bool:
-        record = self.read(self.path(stem))
+    def names_for(self, source: Source) -> set[str]:
+        """What the `source` of this image's records may be. 0.2.0 noted no plane, but a stack always needs one."""
+        return {location(source.path, self.plane)} | (set() if self.plane else {str(source.path)})
+
+    def is_of(self, record: Record, source: Source) -> bool:
+        """Whether a record is of this image and plane, which may since have been edited or moved."""
+        return record.source in self.names_for(source) or record.fingerprint == fingerprint(source.path, self.plane)
+
+    def edited_if_current(self, source: Source, key: str) -> list[str] | None:
+        """None if the image has to be done. Otherwise, which of its outputs the user has changed."""
+        record = self.read(path := self.path(source.stem))
+        if not (record and record.key == key and record.whole and self.is_of(record, source)):
+            return None
         try:
-            return bool(record and record.key == key and self.sizes(record.files) == record.files)
-        except FileNotFoundError:
-            return False
+            statuses, written = {name: (self.output / name).stat() for name in record.files}, path.stat().st_mtime_ns
+        except OSError:
+            return None
+        if not all(status.st_size or (self.output / name).is_dir() for name, status in statuses.items()):
+            return None  # A power cut leaves empty files.
+        touched = (name for name, status in statuses.items() if status.st_mtime_ns > written)
+        return [name for name in touched if checksum(self.output / name) != record.files[name]]
 
-    def sizes(self, files: Iterable[str]) -> dict[str, int]:
-        return {name: (self.output / name).stat().st_size for name in files}
+    def checksums(self, path: Path, record: Record) -> dict[str, str | None]:
+        """What each output's checksum was when the record at `path` was written, where that can be known."""
+        if record.fingerprint:
+            return record.files
 
-    def write(
-        self,
-        source: Source,
-        key: str,
-        files: list[Path],
-        tables: Mapping[str, Table | CsvParts],
-        summary: dict[str, Any],
-    ) -> None:
-        sizes, layout = self.sizes(path.relative_to(self.output).as_posix() for path in files), {}
-        with replacing(self.path(source.stem)) as partial, partial.open("wb") as file:
-            for name, table in tables.items():
+        def if_untouched(file: Path, size: int) -> str | None:
+            same = file.exists() and file.stat().st_size == size and last_change(file) <= path.stat().st_mtime_ns
+            return checksum(file) if same else None
+
+        return {name: if_untouched(self.output / name, size) for name, size in record.files.items()}
+
+    def write(self, key: str, outputs: Outputs) -> Record:
+        """Write the record of an image's finished outputs, in a staging folder."""
+        source, layout = outputs.source, {}
+        files = {path.relative_to(self.output).as_posix(): checksum(path) for path in outputs.files}
+        with self.path(source.stem).open("wb") as file:
+            for name, table in outputs.tables.items():
                 start = file.tell()
                 if isinstance(table, CsvParts):
                     for path in table.paths:
@@ -78,9 +100,11 @@ class Records:
                 else:
                     file.writelines(csv_rows(table, source.name))
                 layout[name] = ["image", *(table.columns if isinstance(table, CsvParts) else table)], start, file.tell()
+            where, content = location(source.path, self.plane), fingerprint(source.path, self.plane)
+            record = Record(where, key, files, layout, outputs.summary, content, outputs.problems, not outputs.problems)
             start = file.tell()
-            file.write(json.dumps(asdict(Record(str(source.path), key, sizes, layout, summary))).encode())
-            file.write(start.to_bytes(8))
+            file.write(json.dumps(vars(record) | {"problems": []}).encode() + start.to_bytes(8))
+        return record
 
     def rows(self, stem: str, start: int, stop: int) -> Iterator[bytes]:
         """Part of a record, in whole lines."""
@@ -89,13 +113,3 @@ class Records:
             while (left := stop - file.tell()) > 0:
                 block = file.read(min(left, 1 << 22))
                 yield block if len(block) == left else block + file.readline()
-
-
-def key_of(settings: Any, paths: Iterable[Path]) -> str:
-    """Changes when a setting or a file does. The change time catches edits that keep the size and the date."""
-    stamps = []
-    for path in paths:
-        for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            status = each.stat()
-            stamps.append((str(each), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return hashlib.sha256(json.dumps([settings, stamps], sort_keys=True, default=str).encode()).hexdigest()

@@ -9,24 +9,17 @@ from urllib.parse import quote
 
 from somseg.batch.records import Records
 from somseg.batch.sources import Source
-from somseg.core.atomic import replacing
 from somseg.core.version import __version__
 
 _PAGE = Path(__file__).with_name("report.html")
 _LINKS = ("picture", "overlay", "full", "patches")
 
 
-def write_report(
-    records: Records,
-    sources: Sequence[Source],
-    failures: Sequence[tuple[str, str]],
-    settings: Mapping[str, Any],
-    model: Mapping[str, Any] | None,
-) -> None:
+def write_report(folder: Path, records: Records, sources: Sequence[Source], run: Mapping[str, Any]) -> None:
+    """`run` holds the settings, the model's classes, and the lists `failures`, `skipped` and `notes`."""
     before, after = _PAGE.read_text(encoding="utf-8").split("DATA_GOES_HERE")
-    run = {"version": __version__, "settings": settings, "failures": failures, "model": model}
-    with replacing(records.output / "report.html") as partial, partial.open("w", encoding="utf-8") as file:
-        file.write(f"{before}[{_embedded(run)}")
+    with (folder / "report.html").open("w", encoding="utf-8") as file:
+        file.write(f"{before}[{_embedded({'version': __version__, **run})}")
         for source in sources:
             if record := records.read(records.path(source.stem)):
                 links = {name: quote(os.fsencode(record.summary[name])) for name in _LINKS if name in record.summary}

@@ -1,24 +1,25 @@
 """A task over many files: skip what is done, do the rest, then write the tables and the report."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from somseg.batch.folder import OutputFolder
+from somseg.batch.checksums import key_of
+from somseg.batch.folder import STATE, OutputFolder
 from somseg.batch.job import Job, Worker, described
 from somseg.batch.outputs import description
 from somseg.batch.pool import process_pool, run_jobs
+from somseg.batch.privacy import shareable, without_folders
+from somseg.batch.publishing import Publisher
 from somseg.batch.reading import Reading
-from somseg.batch.records import key_of
+from somseg.batch.records import Record, Records
 from somseg.batch.report import write_report
 from somseg.batch.sources import Found, Source
 from somseg.batch.tables import TABLES, write_tables
 from somseg.batch.tasks import Task
-from somseg.core.atomic import remove, write_bytes
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
@@ -29,12 +30,15 @@ SUMMARIES = (*TABLES, "report.html", "settings.json")
 PROCESSES_FROM = 40  # Fewer images are done before more interpreters could start.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    done: int
-    reused: int  # Of those done, how many an earlier run had finished.
-    failures: list[tuple[str, str]]  # Each failed input's name and message.
-    outdated: int  # Other images in the output folder, whose outputs were made with other settings.
+    done: int = 0
+    reused: int = 0  # Of those done, how many an earlier run had finished.
+    failures: list[tuple[str, str]] = field(default_factory=list)  # Each failed input's name and message.
+    outdated: int = 0  # Other images in the output folder, whose outputs were made with other settings.
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # Each file that was not read, and why.
+    kept: list[Path] = field(default_factory=list)  # Where files were moved that somseg could not make again.
+    notes: list[str] = field(default_factory=list)  # Anything else that the user should hear.
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Means:
     tile: int | None = None  # Tile every image, at this size.
     scheduler: str | None = None
     processes: bool = False  # They scale past Python's lock, but import the main module again.
+    prepare: Callable[[], None] | None = None  # What each of them calls first.
 
     def __post_init__(self) -> None:
         worker_count(self.workers)
@@ -52,43 +57,101 @@ class Means:
             check_whole("tile", self.tile, 16, 16_384)
 
 
-def run_task(task: Task, found: Found, output: Path, reading: Reading, means: Means, listener: Listener) -> Outcome:
-    if not any(source.path.exists() for source in found.sources):  # A slip of the keys must cost no earlier table.
-        failures = found.failures + [(each.name, f"{each.path} does not exist.") for each in found.sources]
-        for _, message in failures:
-            listener.failed(message)
-        return Outcome(0, 0, failures, 0)
-    output = Path(os.path.abspath(output))  # noqa: PTH100
-    folder, summarised = OutputFolder(output), task.kind == "results"
-    inputs = [source.path for source in found.sources] + task.files + list(filter(None, [reading.mask]))
-    folder.claim([*task.folders, *(SUMMARIES if summarised else ())], inputs)
-    folder.sweep()
-    for name in SUMMARIES if summarised else ():  # An unfinished run must not look finished.
-        remove(output / name)
+def run_task(
+    task: Task,
+    found: Found,
+    folder: OutputFolder,
+    reading: Reading,
+    means: Means,
+    listener: Listener,
+    notes: Sequence[str] = (),
+) -> Outcome:
+    """Run a task on the images found, into a folder. `notes` are passed on unless a failure says the same."""
+    outcome = Outcome(skipped=found.skipped, kept=folder.kept)
 
-    settings = task.settings | asdict(reading)
-    worker, failures = Worker(task, reading, output), list(found.failures)
-    settings_key = key_of([__version__, settings, task.folders, means.tile], task.files)
-    outdated = _tidy_others(worker, found.sources, settings_key)
-    jobs = _pending(worker, found.sources, settings_key, failures)
-    reused = len(found.sources) - len(jobs) - (len(failures) - len(found.failures))
-    for _, message in failures:
+    def fail(name: str, message: str) -> None:
+        outcome.failures.append((name, message))
         listener.failed(message)
 
-    for (source, _), problem in _results(worker, jobs, means, listener):
-        if isinstance(problem, BrokenExecutor):
-            problem = f"{source.path}: the process reading it crashed or ran out of memory."
-        if problem:
-            worker.forget(source.stem)
-            failures.append((source.name, problem))
-            listener.failed(problem)
+    for failure in found.failures:
+        fail(*failure)
+    if not found.sources:
+        return outcome
+    summaries = SUMMARIES if task.kind == "results" else ()
+    others = task.files + list(filter(None, [reading.mask]))
+    folder.claim([*task.folders, *summaries], [source.path for source in found.sources] + others)
+    publisher = Publisher(folder, Records(folder.path, task.kind, reading.plane), summaries)
+    settings = shareable(task.settings | asdict(reading))
+    settings_key = key_of([__version__, settings, task.folders, means.tile], task.files)
 
-    done = [source for source in found.sources if worker.records.path(source.stem).exists()]
-    if summarised:
-        write_tables(worker.records, done)
-        write_bytes(output / "settings.json", description(settings, indent=2).encode())
-        write_report(worker.records, done, sorted(failures), settings, task.overview())
-    return Outcome(len(done), reused, sorted(failures), outdated)
+    jobs, edits = _pending(publisher.records, found.sources, reading, settings_key, fail)
+    done, outcome.reused = set(edits), len(edits)
+    edited = (name for names in edits.values() for name in names)
+    outcome.notes += [f"{name} was edited, so it is left alone. Delete it to have it made again." for name in edited]
+
+    worker = Worker(task, reading, publisher.staged, folder.path / STATE / "tiles")
+    for (source, _), result in _results(worker, jobs, means, listener):
+        if isinstance(result, BrokenExecutor):
+            result = f"{source.path}: the process reading it crashed or ran out of memory."
+        if problem := publisher.publish(source, result) if isinstance(result, Record) else result:
+            fail(source.name, problem)
+        else:
+            done.add(source)
+            for problem in result.problems:
+                fail(source.name, problem)
+
+    outcome.done = len(done)
+    outcome.failures.sort()
+    said = {message for _, message in outcome.failures}
+    outcome.notes += [note for note in notes if note not in said]
+    if not done and publisher.summaries.exist():
+        outcome.notes.append(f"No image was done, so {folder.path} still holds the earlier run's results.")
+        return outcome
+    outcome.outdated, left = publisher.finish(found.sources, done, settings_key)
+    outcome.notes += [
+        f"The outputs of {source.name} are from an earlier run, and not in the tables." for source in left
+    ]
+    if summaries:
+        lost = {name for name, _ in outcome.failures} - {source.name for source in done}
+        if lost.intersection(publisher.summaries.images):
+            publisher.summaries.keep()
+        finished = [source for source in found.sources if source in done]
+        write_tables(folder.staging, publisher.records, finished)
+        (folder.staging / "settings.json").write_text(description(settings, indent=2), encoding="utf-8")
+        run = {"settings": settings, "model": task.overview(), "skipped": found.skipped}
+        write_report(folder.staging, publisher.records, finished, run | _messages(outcome, found, folder, others))
+        publisher.summaries.publish(source.name for source in finished)
+    return outcome
+
+
+def _pending(
+    records: Records, sources: Sequence[Source], reading: Reading, settings_key: str, fail: Callable[[str, str], None]
+) -> tuple[list[Job], dict[Source, list[str]]]:
+    """The images to do, and for each that is done already, which of its outputs the user has edited."""
+    jobs, edits = [], {}
+    for source in sources:
+        try:
+            key = key_of([settings_key, source.name], reading.files_of(source)) + settings_key
+            if (edited := records.edited_if_current(source, key)) is None:
+                jobs.append((source, key))
+            else:
+                edits[source] = edited
+        except (OSError, SomsegError) as error:
+            fail(source.name, described(error, source))
+    return jobs, edits
+
+
+def _messages(outcome: Outcome, found: Found, folder: OutputFolder, others: list[Path]) -> dict[str, Any]:
+    """The failures and notes, for the report."""
+    paths = {source.name: source.path for source in found.sources}
+    known = [*found.inputs, *others, folder.staging / "file"]
+
+    def plain(message: str, name: str = "") -> str:
+        return without_folders(message.replace(str(paths[name]), name) if name in paths else message, known)
+
+    failures = [(name, plain(message, name)) for name, message in outcome.failures]
+    moved = [f"{path.relative_to(folder.path).as_posix()} was moved aside, not replaced." for path in folder.kept]
+    return {"failures": failures, "notes": [*map(plain, outcome.notes), *moved]}
 
 
 def _results(worker: Worker, jobs: list[Job], means: Means, listener: Listener) -> Iterator[tuple[Job, Any]]:
@@ -100,41 +163,16 @@ def _results(worker: Worker, jobs: list[Job], means: Means, listener: Listener) 
         new_pool: Callable[[], Executor] = running.executor
         if not means.scheduler:
             in_processes = means.processes and len(whole) >= PROCESSES_FROM and at_once > 1
-            new_pool = partial(process_pool if in_processes else ThreadPoolExecutor, at_once)
+            new_pool = partial(ThreadPoolExecutor, at_once)
+            if in_processes:
+                new_pool = partial(process_pool, at_once, means.prepare)
             worker = replace(worker, threads=cores // at_once)
         listener.started("Images", len(whole))
         for result in run_jobs(worker, whole, new_pool, 2 * at_once):
-            listener.advanced()
             yield result
+            listener.advanced()
+        worker = replace(worker, threads=cores)
         for job in tiled:
-            yield job, replace(worker, threads=cores).tiled(job, means.tile, running)
-
-
-def _pending(
-    worker: Worker, sources: Sequence[Source], settings_key: str, failures: list[tuple[str, str]]
-) -> list[tuple[Source, str]]:
-    jobs = []
-    for source in sources:
-        try:
-            key = key_of([settings_key, source.name], worker.reading.files_of(source)) + settings_key
-        except (OSError, SomsegError) as error:
-            cause = SomsegError(error.strerror) if isinstance(error, OSError) else error
-            failures.append((source.name, described(cause, source)))
-            worker.records.path(source.stem).unlink(missing_ok=True)
-            continue
-        if not worker.records.is_current(source.stem, key):
-            jobs.append((source, key))
-    return jobs
-
-
-def _tidy_others(worker: Worker, sources: Sequence[Source], settings_key: str) -> int:
-    """Remove outputs that now have another name, since a namesake appeared. Count other images' outdated ones."""
-    records, paths, outdated = worker.records, {str(source.path) for source in sources}, 0
-    for path in set(records.all_paths()) - {records.path(source.stem) for source in sources}:
-        if (record := records.read(path)) and record.source in paths:
-            for name in record.files:
-                remove(worker.output / name)
-            path.unlink()
-        elif record:
-            outdated += not record.key.endswith(settings_key)
-    return outdated
+            yield job, (record := worker.tiled(job, means.tile, running))
+            if isinstance(record, Record):
+                worker.remove_tiles(job[0])

@@ -2,16 +2,16 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from somseg.batch.records import Records
 from somseg.batch.sources import Source
-from somseg.core.atomic import replacing
 from somseg.files.csv_text import csv_line
 
 TABLES = ("regions.csv", "classes.csv")
 
 
-def write_tables(records: Records, sources: Sequence[Source]) -> None:
+def write_tables(folder: Path, records: Records, sources: Sequence[Source]) -> None:
     """Images may differ in bands and units, so a table has every column that any image has."""
 
     def layouts(name: str) -> Iterator[tuple[Source, list[str], int, int]]:
@@ -21,7 +21,7 @@ def write_tables(records: Records, sources: Sequence[Source]) -> None:
 
     for name in TABLES:
         header = {"image": None} | {column: None for _, columns, _, _ in layouts(name) for column in columns}
-        with replacing(records.output / name) as partial, partial.open("wb") as file:
+        with (folder / name).open("wb") as file:
             file.write(csv_line(header))
             for source, columns, start, stop in layouts(name):
                 blocks = records.rows(source.stem, start, stop)

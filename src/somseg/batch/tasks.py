@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from somseg.api import segment as api
 from somseg.batch.huge import Tiling
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
+from somseg.batch.privacy import shareable
 from somseg.core.errors import SomsegError, check_choice, check_whole
 from somseg.core.ground import ground_pixel_size
 from somseg.core.image import Image
@@ -88,7 +89,7 @@ class SegmentTask(Task):
 
     def run(self, image: Image, outputs: Outputs, workers: int) -> None:
         result = api.segment(image, self.method, seed=self.seed, workers=workers, **self._options_for(image))
-        outputs.add_result(result, self.exports)
+        outputs.add_result(replace(result, settings=shareable(result.settings)), self.exports)
         if self.explain:
             write_raster(outputs.new("explain", ".png"), result.explain(), None)
         if self.explain and result.has_tree:
@@ -98,7 +99,7 @@ class SegmentTask(Task):
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
         scene, options = tiling.scene, checked_options(self.method, self._options_for(tiling.scene))
         plan = Plan.of_method(scene, tiling.side, self.method, options, self.seed, tiling.engine.map)
-        tiling.run(plan, None, outputs, self.settings, self.exports)
+        tiling.run(plan, None, outputs, shareable(self.settings), self.exports)
 
     def _options_for(self, scene: Scene | None) -> dict[str, Any]:
         if self.min_real_area is None:

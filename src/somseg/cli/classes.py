@@ -37,15 +37,15 @@ def fit(
     mask: shared.Mask = None,
 ) -> None:
     """Find classes that the images share, unaided or from strokes, and save them as a model."""
-    from somseg.batch.fitting import Fitting
+    from somseg.batch.fitting import Fitting, check_model_path
     from somseg.cli.running import listening, sources_of
 
-    _check_model_name(output)
+    check_model_path(output)
     fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
     reading = shared.reading(bands, plane, pixel_size, mask)
     with listening() as listener:
-        model, problems = fitting.fit(sources_of(inputs, mask, scribbles), reading, workers, listener)
-    model.save(output)
+        model, problems = fitting.fit(sources_of(inputs, mask, scribbles, output), reading, workers, listener)
+    _save(model, output)
     _describe(model)
     for problem in problems:
         complain(problem)
@@ -78,26 +78,22 @@ def classify(
     from somseg.api.model import load_model
     from somseg.batch.classify import ClassifyTask, check_classify_options
     from somseg.batch.fitting import Fitting
-    from somseg.cli.running import listening, run, sources_of
+    from somseg.cli.running import listening, run, sources_of, writing_to
 
     fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
     if model and fitting != Fitting():
         raise OptionError("--model is already fitted. Give either it or the fitting options.")
     check_classify_options(shared.listed(export), min_area or 0, min_real_area)
-    reading, found = shared.reading(bands, plane, pixel_size, mask), sources_of(inputs, mask, scribbles)
-    with listening() as listener:
-        fitted = load_model(model) if model else fitting.fit_into(output, found, reading, workers, listener)
-    if not model and sys.stdout.isatty():
-        _describe(fitted)
-    run(
-        ClassifyTask(fitted, shared.listed(export), min_area or 0, min_real_area),
-        found,
-        output,
-        reading,
-        workers,
-        tile,
-        scheduler,
-    )
+    reading, found = shared.reading(bands, plane, pixel_size, mask), sources_of(inputs, mask, scribbles, model)
+    with writing_to(output) as folder:
+        with listening() as listener:
+            fitted, problems = (
+                (load_model(model), []) if model else fitting.fit_into(folder, found, reading, workers, listener)
+            )
+        if not model and sys.stdout.isatty():
+            _describe(fitted)
+        task = ClassifyTask(fitted, shared.listed(export), min_area or 0, min_real_area)
+        run(task, found, folder, reading, workers, tile, scheduler, problems)
 
 
 def edit(
@@ -109,14 +105,17 @@ def edit(
 ) -> None:
     """Show a model's classes; name, recolour or join them. Each option may be repeated."""
     from somseg.api.model import load_model
+    from somseg.batch.fitting import check_model_path
 
     edited = load_model(model).rename(_pairs(name)).recolour(_pairs(colour))
     for classes in join or []:
         edited = edited.join(*shared.listed([classes]))
     if output:
-        _check_model_name(output)
-    if name or colour or join or output:
-        edited.save(output or model)
+        check_model_path(output)
+    if join or output:  # Joining cannot be undone.
+        _save(edited, output or model)
+    elif name or colour:
+        edited.save(model)
     _describe(edited)
 
 
@@ -126,9 +125,11 @@ def _pairs(values: list[str] | None) -> dict[int | str, str]:
     return {key.strip(): value.strip() for key, value in (each.split("=", 1) for each in values or [])}
 
 
-def _check_model_name(path: Path) -> None:
-    if path.suffix.lower() != ".npz" or path.is_dir():  # So a slip never writes over an image.
-        raise OptionError(f"A model is a file whose name ends in .npz, unlike {path}.")
+def _save(model: "Model", path: Path) -> None:
+    from somseg.batch.fitting import save_keeping
+
+    if kept := save_keeping(model, path):
+        complain(f"The model that was in {path} is now {kept}.")
 
 
 def _describe(model: "Model") -> None:

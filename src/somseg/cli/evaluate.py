@@ -1,7 +1,7 @@
 """somseg evaluate."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -29,36 +29,34 @@ def evaluate(
     mask: shared.Mask = None,
 ) -> None:
     """Score methods, or other tools' label images, against truth or by the entropy and Q indices."""
-    from somseg.batch.folder import OutputFolder
-    from somseg.cli.running import listening
-    from somseg.core.atomic import remove
+    from somseg.batch.fitting import fingerprints
+    from somseg.batch.summaries import Summaries
+    from somseg.cli.running import listening, sources_of, writing_to
     from somseg.evaluation.run import evaluate
     from somseg.evaluation.writing import OUTPUTS, write_evaluation
 
     methods = [name for each in method or [] for name in ([each] if ":" in each else shared.listed([each]))]
     reading = shared.reading(bands, plane, None, mask)
-    OutputFolder(output).claim(OUTPUTS, inputs)
-    with listening() as listener:
-        evaluation = evaluate(
-            inputs,
-            truth,
-            methods,
-            labels or [],
-            zero_is_label=zero_is_label,
-            reading=reading,
-            workers=workers,
-            listener=listener,
-        )
-    for failure in evaluation.failures:
-        complain(failure)
-    for name in OUTPUTS:
-        remove(output / name)
-    if summary := evaluation.summary():
-        _print(summary, _WITH_TRUTH if truth else _WITHOUT)
-        if truth and (share := summary["unlabelled_share"][0]):
-            print(f"Left out {share:.1%} of the pixels, whose truth is 0. If 0 is a label, add --zero-is-label.")
-        write_evaluation(evaluation, output)
-        print(printable(f"Scored {summary['images'][0]} images. Tables and plots are in {output}"))
+    found = sources_of(inputs, mask, truth, *labels or [])
+    with writing_to(output) as folder:
+        folder.claim(OUTPUTS, inputs)
+        with listening() as listener:
+            how: dict[str, Any] = {"reading": reading, "workers": workers, "listener": listener}
+            evaluation = evaluate(inputs, truth, methods, labels or [], zero_is_label=zero_is_label, **how)
+        for failure in evaluation.failures:
+            complain(failure)
+        if summary := evaluation.summary():
+            _print(summary, _WITH_TRUTH if truth else _WITHOUT)
+            if truth and (share := summary["unlabelled_share"][0]):
+                print(f"Left out {share:.1%} of the pixels, whose truth is 0. If 0 is a label, add --zero-is-label.")
+            write_evaluation(evaluation, folder.staging)
+            scored = {each.image for own in evaluation.scores.values() for each in own}
+            images = fingerprints((source for source in found.sources if source.name in scored), plane)
+            earlier = Summaries(folder, "evaluation", OUTPUTS)
+            if not images.issuperset(earlier.images):
+                earlier.keep()
+            earlier.publish(images)
+            print(printable(f"Scored {summary['images'][0]} images. Tables and plots are in {output}"))
     if evaluation.failures:
         raise typer.Exit(1)
 

@@ -1,21 +1,21 @@
 """Running a task in a terminal: progress if somebody is watching, failures always."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import typer
 
+from somseg.batch.folder import OutputFolder
 from somseg.batch.reading import Reading
 from somseg.batch.run import Means, run_task
 from somseg.batch.sources import Found, find_sources
 from somseg.batch.tasks import Task
-from somseg.cli.messages import complain
+from somseg.cli.compiling import announce_compiling, announcer_for_workers
+from somseg.cli.messages import complain, complain_of_some, printable
 from somseg.core.progress import Listener
-from somseg.features.colour import is_first_run
 
 
 class _Piped(Listener):
@@ -36,7 +36,7 @@ class _Watched(_Piped):
 
 @contextmanager
 def listening() -> Iterator[Listener]:
-    _say_if_compiling()
+    announce_compiling()
     if not sys.stderr.isatty():
         yield _Piped()
         return
@@ -48,35 +48,44 @@ def listening() -> Iterator[Listener]:
         yield _Watched(bars)
 
 
-@cache
-def _say_if_compiling() -> None:
-    if is_first_run():
-        complain("compiling for this machine, which takes a few seconds. Later runs start at once.")
-
-
 def sources_of(inputs: list[Path], *leave_out: Path | None) -> Found:
+    """Find the images, and say which files are passed over."""
     found = find_sources(inputs, leave_out)
-    if found.foreign:
-        complain(f"Passed over {len(found.foreign)} in formats that somseg cannot read, such as {found.foreign[0]}.")
+    complain_of_some([f"Passed over {name}: {reason}." for name, reason in found.skipped], "files passed over")
     return found
+
+
+@contextmanager
+def writing_to(output: Path) -> Iterator[OutputFolder]:
+    """The output folder. However the run ends, the user hears of what was moved aside."""
+    with OutputFolder(output) as folder:
+        try:
+            yield folder
+        finally:
+            kept = (path.relative_to(folder.path).parts for path in folder.kept)
+            lines = [f"Moved {Path(*name)} to {output / top}, as it could not be made again." for top, *name in kept]
+            complain_of_some(lines, "files moved there")
 
 
 def run(
     task: Task,
     found: Found,
-    output: Path,
+    folder: OutputFolder,
     reading: Reading,
     workers: int | None,
     tile: int | None = None,
     scheduler: str | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
     with listening() as listener:
-        outcome = run_task(task, found, output, reading, Means(workers, tile, scheduler, processes=True), listener)
+        means = Means(workers, tile, scheduler, processes=True, prepare=announcer_for_workers())
+        outcome = run_task(task, found, folder, reading, means, listener, notes)
     if sys.stdout.isatty() and outcome.done:
         earlier = f" ({outcome.reused} by an earlier run)" if outcome.reused else ""
-        where = output / "report.html" if task.kind == "results" else output
-        print(f"{outcome.done} done{earlier}, {len(outcome.failures)} failed. See {where}")
+        where = folder.path / "report.html" if task.kind == "results" else folder.path
+        print(printable(f"{outcome.done} done{earlier}, {len(outcome.failures)} failed. See {where}"))
+    complain_of_some(outcome.notes, "notes")
     if outcome.outdated:
-        complain(f"{output} also holds {outcome.outdated} other images' outputs, made earlier with other settings.")
+        complain(f"{folder.path} also holds {outcome.outdated} other images' outputs, made with other settings.")
     if outcome.failures:
         raise typer.Exit(1)

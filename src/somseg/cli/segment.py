@@ -47,7 +47,7 @@ def segment(
 ) -> None:
     """Divide each image into regions."""
     from somseg.batch.tasks import SegmentTask
-    from somseg.cli.running import run, sources_of
+    from somseg.cli.running import run, sources_of, writing_to
 
     options = shared.given(n_regions=regions, detail=detail, weights=weights, n_classes=classes, criterion=criterion)
     options |= shared.given(features=features, restarts=restarts, min_region_share=min_region_share, window=window)
@@ -58,9 +58,9 @@ def segment(
         quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold
     )
     task = SegmentTask(method, options, seed, shared.listed(export), explain, min_real_area)
-    run(
-        task, sources_of(inputs, mask), output, shared.reading(bands, plane, pixel_size, mask), workers, tile, scheduler
-    )
+    reading = shared.reading(bands, plane, pixel_size, mask)
+    with writing_to(output) as folder:
+        run(task, sources_of(inputs, mask, weights), folder, reading, workers, tile, scheduler)
 
 
 def foreground(
@@ -73,9 +73,10 @@ def foreground(
 ) -> None:
     """Find the object that stands out, as a mask and a transparent cut-out."""
     from somseg.batch.tasks import ForegroundTask
-    from somseg.cli.running import run, sources_of
+    from somseg.cli.running import run, sources_of, writing_to
 
-    run(ForegroundTask(), sources_of(inputs, mask), output, shared.reading(bands, plane, None, mask), workers)
+    with writing_to(output) as folder:
+        run(ForegroundTask(), sources_of(inputs, mask), folder, shared.reading(bands, plane, None, mask), workers)
 
 
 def demo(output: shared.Output = Path("demo-output")) -> None:

@@ -11,7 +11,7 @@ PARTIAL_PREFIX = ".partial-"
 
 def partial_name(suffix: str = "") -> str:
     """A new name, of the kind that the next run sweeps away."""
-    return f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{suffix}"
+    return f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:16]}{suffix}"
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def replacing(path: Path, keep_existing: bool = False) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

@@ -28,12 +28,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
-def was_compiled(compiled: Any) -> bool:
-    """Whether an earlier run left this kernel in the cache."""
-    cache = getattr(compiled, "_cache", None)
-    return isinstance(cache, KernelCache) and cache.any_saved()
-
-
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call; it is inlined into them."""
     return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

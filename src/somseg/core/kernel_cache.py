@@ -38,9 +38,6 @@ class KernelCache(FunctionCache):
         """Numba would first import all that compiling needs, SciPy too. That takes longer than segmenting a photo."""
         return self._load_overload(signature, target)
 
-    def any_saved(self) -> bool:
-        return self._cache_file.any_saved()
-
 
 class _Files:
     def __init__(self, folder: Path, name: str, stamp: bytes) -> None:
@@ -54,9 +51,6 @@ class _Files:
         content = dumps(data)
         with suppress(OSError):  # A full disk costs the next run time, and this one nothing.
             write_bytes(self._path(key), self._seal(content) + content)
-
-    def any_saved(self) -> bool:
-        return any(map(self._current, self._folder.glob(f"{self._name}.*.nbc")))
 
     def _current(self, path: Path) -> bytes | None:
         try:

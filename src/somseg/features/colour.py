@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from somseg.core.jit import kernel, was_compiled
+from somseg.core.jit import kernel
 from somseg.core.parallel import over_rows
 
 # OpenCV's 8-bit Lab and Luv stretch each axis by its own factor; these undo that.
@@ -35,11 +35,6 @@ def colour_codes(rgb: np.ndarray, space: str) -> tuple[np.ndarray, np.ndarray]:
     """(H, W, 3) uint8 in a colour space, and what one step along each axis is worth."""
     code, units = _SPACES[space]
     return rgb if code is None else cv2.cvtColor(rgb, code), np.array(units, np.float32)
-
-
-def is_first_run() -> bool:
-    """Every method starts here, so if this kernel was never compiled, none was."""
-    return not was_compiled(_split)
 
 
 def grey_levels(rgb: np.ndarray) -> np.ndarray:
