@@ -254,3 +254,42 @@ def test_pillow_modes(mode):
     before = given.tobytes(), given.mode, dict(given.info)
     assert (from_pillow(given).pixels == 255).all()
     assert (given.tobytes(), given.mode, given.info) == before
+
+
+@pytest.mark.parametrize("source", [RGB, RGB[:, :, 0]])
+def test_jpeg_whose_data_ends_early(tmp_path, source):
+    source = np.tile(source, (4, 4, 1)[: source.ndim])
+    source[-32:] = 128  # The shade that the decoder fills with.
+    PIL.Image.fromarray(source).save(path := tmp_path / "a.jpg", comment=b"\xff\xd9")
+    assert (read_image(path).pixels[-1] == 128).all()
+    data = path.read_bytes()
+    for damaged in data[:-3000] + b"\xff\xd9", data[:2000] + data[5000:]:
+        with pytest.raises(SomsegError, match="damaged"):
+            read_bytes(path, damaged)
+
+
+def test_bands_reach_alpha(tmp_path):
+    PIL.Image.fromarray(RGBA).save(path := tmp_path / "a.png")
+    image = read_image(path, bands=[4, 1])
+    assert np.array_equal(image.pixels, RGBA[:, :, [3, 0]])
+    assert image.mask is None
+    assert np.array_equal(read_image(path, bands=[3, 1]).valid, OPAQUE)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 10])
+def test_the_first_axis_of_an_array_is_not_rows(tmp_path, count):
+    stack = np.random.default_rng(0).random((count, 36, 40))
+    for array in stack, stack[:, None]:
+        np.save(path := tmp_path / "a.npy", array)
+        assert np.array_equal(read_image(path, plane=count if count > 1 else None).pixels[:, :, 0], stack[-1])
+        if count > 1:
+            with pytest.raises(SomsegError, match=rf"{count} planes.*--plane"):
+                read_image(path)
+    np.save(path, np.stack([stack, stack], axis=1))
+    with pytest.raises(SomsegError, match="planes, height, width, bands"):
+        read_image(path, plane=1)
+
+
+def test_an_array_with_more_bands_than_rows(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.ones((1, 20, 30, 50)))
+    assert read_image(path).pixels.shape == (20, 30, 50)

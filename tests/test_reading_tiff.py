@@ -117,8 +117,8 @@ def test_geotiff_with_nodata_and_names(path):
     values[0] = values[1, :, 0] = nodata = np.finfo(np.float32).min
     write_map(path, values, names=NAMES, nodata=nodata)
     image = read_image(path)
-    assert (image.band_names, (~image.valid).sum()) == (tuple(NAMES), 48)
-    assert (~read_image(path, bands=["DAPI"]).valid).sum() == 96
+    assert (image.band_names, (~image.valid).sum()) == (tuple(NAMES), 96)
+    assert (~read_image(path, bands=["GFP"]).valid).sum() == 48
 
 
 def test_mask_page_and_overviews(path):

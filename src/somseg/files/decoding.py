@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.image import Image
 from somseg.files.readers.bands import band_indices
+from somseg.files.readers.gdal_masks import MaskFile
 from somseg.files.readers.limits import Unreadable
-from somseg.files.readers.meaning import interpret
+from somseg.files.readers.meaning import Meaning, interpret
 from somseg.files.readers.orientation import upright
 from somseg.files.readers.places import declared_nodata, read_place, sidecars
 from somseg.files.readers.stored import Stored
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 # Each is a module of `readers`, imported on first use, with `read(path, plane) -> Stored`.
 _SUFFIXES = {
     "photos": ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .avif",
-    "tiff": ".tif .tiff .btf .tf8 .svs",
+    "tiff": ".tif .tiff .btf .tf8 .svs .qptiff",
     "jpeg2000": ".jp2 .j2k .j2c .jpf .jpx",
     "heic": ".heic .heif .hif",
     "pnm": ".pbm .pgm .ppm .pnm",
@@ -76,7 +77,9 @@ def read_stored(path: Path, plane: int | None) -> Stored:
         raise Unreadable("the file is empty")
     if (reader := reader_of(path)) is None:
         raise Unreadable(f"its name does not end in an image suffix ({' '.join(sorted(IMAGE_SUFFIXES))})")
-    return import_module(f"somseg.files.readers.{reader}").read(path, plane)
+    stored = import_module(f"somseg.files.readers.{reader}").read(path, plane)
+    height, width = stored.samples.shape[:2]
+    return MaskFile(path, (height, width)).applied(stored, slice(0, height), slice(0, width))
 
 
 def finished(
@@ -90,15 +93,27 @@ def finished(
     meaning = stored.meaning if nodata is None else replace(stored.meaning, nodata=nodata)
     if as_mask:
         meaning = replace(meaning, profile=None)  # It could turn a 1 into a 0, or the reverse.
-    count = meaning.band_count(stored.samples.shape[2])
-    names = stored.band_names if stored.band_names and len(stored.band_names) == count else None
-    chosen = None if bands is None else band_indices(bands, count, names, name)
-    if names and chosen:
-        names = tuple(names[i] for i in chosen)
+    meaning, chosen, names = _choose_bands(stored, meaning, bands, name)
     pixels, valid = interpret(stored.samples, meaning, chosen)
     image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(stored.valid)
     image = replace(image, place=stored.place, pixel_size=stored.pixel_size, band_names=names, position=stored.position)
     return upright(image, stored.orientation)
+
+
+def _choose_bands(
+    stored: Stored, meaning: Meaning, bands: Sequence[int | str] | None, name: str
+) -> tuple[Meaning, list[int] | None, tuple[str, ...] | None]:
+    """The meaning to read by, and the indices and names of the bands. Alpha that is asked for is a band like any."""
+    opaque = replace(meaning, alpha=None, premultiplied=False)
+    count = opaque.band_count(stored.samples.shape[2])
+    alpha = count if meaning.alpha is None else opaque.band_count(meaning.alpha)
+    given = stored.band_names if stored.band_names and len(stored.band_names) == count else ()
+    names = tuple(each or f"band {i}" for i, each in enumerate(given, 1)) if any(given) else None
+    chosen = [i for i in range(count) if i != alpha] if bands is None else band_indices(bands, count, names, name)
+    kept = tuple(names[i] for i in chosen) if names and any(given[:alpha] + given[alpha + 1 :]) else None
+    if alpha in chosen:
+        return opaque, chosen, kept
+    return meaning, None if bands is None else [i - (i > alpha) for i in chosen], kept
 
 
 @contextmanager

@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from somseg.files.readers.profiles import to_srgb
+from somseg.files.readers.profiles import from_lab, to_srgb
 
-Model = Literal["bands", "rgb", "cmyk", "ycbcr", "inverted", "palette"]
+Model = Literal["bands", "rgb", "cmyk", "ycbcr", "lab", "inverted", "palette"]
+SAMPLES_USED = {"rgb": 3, "ycbcr": 3, "lab": 3, "cmyk": 4}  # The other models take one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Meaning:
     bits: int | None = None  # In use, where the type may have more.
     alpha: int | None = None  # Which sample it is.
     premultiplied: bool = False
-    nodata: float | None = None
+    nodata: float | tuple[float, ...] | None = None  # A tuple is one colour, with a value for each sample.
     palette: np.ndarray | None = None  # (N, 3) uint8
     profile: bytes | None = None  # ICC
 
@@ -40,8 +41,7 @@ def interpret(
         alpha, samples = samples[:, :, meaning.alpha], np.delete(samples, meaning.alpha, axis=2)
         valid = alpha > 0
     if meaning.nodata is not None:
-        one_to_one = bands is not None and meaning.model in ("bands", "rgb")
-        present = _present(samples[:, :, list(bands or ())] if one_to_one else samples, meaning.nodata)
+        present = _present(samples, meaning.nodata, bands if meaning.model in ("bands", "rgb") else None)
         valid = present if valid is None else valid & present
     if alpha is not None and meaning.premultiplied:
         gain = np.float32(top) / np.where(alpha > 0, alpha, top).astype(np.float32)
@@ -70,16 +70,21 @@ def _like(values: np.ndarray, dtype: np.dtype, top: float) -> np.ndarray:
     return (values if dtype.kind == "f" else np.rint(values).clip(0, top)).astype(dtype)
 
 
-def _present(samples: np.ndarray, nodata: float) -> np.ndarray:
+def _present(samples: np.ndarray, nodata: float | tuple[float, ...], bands: Sequence[int] | None) -> np.ndarray:
+    """Where no chosen band is nodata. In 8-bit colour, where shadows and glare reach 0 and 255, one band will do."""
+    if isinstance(nodata, tuple):
+        return (samples[:, :, : len(nodata)] != nodata[: samples.shape[2]]).any(axis=2)
+    colour = samples.dtype == np.uint8 and samples.shape[2] in (3, 4)
+    samples = samples if bands is None else samples[:, :, list(bands)]
     if samples.dtype == np.float32 and 3.4028e38 <= abs(nodata) < 3.4029e38:
         # The type's extreme, which writers round to any number of digits.
-        return ~(samples * np.float32(np.sign(nodata)) >= 3.4028e38).all(axis=2)
+        return ~(samples * np.float32(np.sign(nodata)) >= 3.4028e38).any(axis=2)
     with np.errstate(over="ignore"):
-        return (samples != nodata).any(axis=2)
+        return (samples != nodata).any(axis=2) if colour else (samples != nodata).all(axis=2)
 
 
 def _colours(samples: np.ndarray, meaning: Meaning, top: float) -> np.ndarray:
-    used = {"rgb": 3, "ycbcr": 3, "cmyk": 4}.get(meaning.model, 1)
+    used = SAMPLES_USED.get(meaning.model, 1)
     if meaning.model == "bands" and samples.shape[2] > 1:
         return widened(samples, top)
     first, rest = samples[:, :, :used], samples[:, :, used:]
@@ -89,6 +94,8 @@ def _colours(samples: np.ndarray, meaning: Meaning, top: float) -> np.ndarray:
         first = first.dtype.type(top) - first
     elif meaning.model == "ycbcr":
         first = from_ycbcr(first, top)
+    elif meaning.model == "lab":
+        first = _like(from_lab(first, top) * np.float32(top), first.dtype, top)
     first, rest = widened(first, top), widened(rest, top)
     top = 255 if first.dtype == np.uint8 else top
     if meaning.profile and first.dtype in (np.uint8, np.uint16):

@@ -9,13 +9,16 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import PIL.Image
 
+from somseg.files.readers.gdal_masks import appended_mask
 from somseg.files.readers.limits import MAX_PIXELS, Unreadable, check_size, plane_index
 from somseg.files.readers.meaning import Meaning, Model
 from somseg.files.readers.profiles import profile_for, rescaled
@@ -56,7 +59,12 @@ def read(path: Path, plane: int | None) -> Stored:
                 return _described(rescaled(avif_decode(data, index=index), 2**bits - 1, 65535), opened)
         if index:
             opened.seek(index)
-        return stored_from(opened)
+        stored = stored_from(opened)
+    if opened.format != "JPEG":
+        return stored
+    if _ends_early(path, stored.samples):
+        raise Unreadable("it is damaged: its data ends before the image does")
+    return replace(stored, valid=appended_mask(path, (opened.height, opened.width)))
 
 
 def stored_from(opened: PIL.Image.Image) -> Stored:
@@ -125,6 +133,19 @@ def _needs_libpng(path: Path, opened: PIL.Image.Image) -> bool:
     with path.open("rb") as file:
         bits, colour_type = file.read(26)[24:]
     return bits == 16 if colour_type else bits in (2, 4) and "transparency" in opened.info
+
+
+def _ends_early(path: Path, samples: np.ndarray) -> bool:
+    """libjpeg silently paints mid-grey where a JPEG's data runs out. Only then would more data change the image."""
+    if not {127, 128}.issuperset(samples[-1, -1].tolist()):
+        return False
+    data, at = path.read_bytes(), 2
+    while data[at] == 0xFF and data[at + 1] not in (0xDA, 0xFF):  # Past the headers, which may hold a thumbnail.
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    longer = data[:at] + data[at:].replace(b"\xff\xd9", bytes(range(255)) + b"\xff\xd9", 1)
+    with _pillow_limit(None):
+        again = _open(BytesIO(longer))
+    return not np.array_equal(np.atleast_3d(again), samples)
 
 
 def _avif_bits(data: bytes) -> int:

@@ -3,6 +3,7 @@
 import math
 import os
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from somseg.core.extras import require
@@ -11,7 +12,7 @@ from somseg.files.readers.limits import Unreadable
 
 
 def sidecars(path: str | os.PathLike[str]) -> list[Path]:
-    """The world file, .prj and .aux.xml beside an image, where they exist."""
+    """The world file, .prj, .aux.xml and .msk beside an image, where they exist."""
     stem, suffix = os.path.splitext(path)  # noqa: PTH122 - this runs for every file of a folder.
     short = suffix[:2] + suffix[-1:]
     groups = [(stem, (f"{short}w", f"{suffix}w", ".wld")), (stem, (".prj",)), (stem + suffix, (".aux.xml",))]
@@ -20,20 +21,27 @@ def sidecars(path: str | os.PathLike[str]) -> list[Path]:
         names = (start + spelling for ending in endings for spelling in (ending.lower(), ending.upper()))
         if name := next(filter(os.path.isfile, names), None):
             found.append(Path(name))
-    return found
+    return [*found, mask] if (mask := mask_sidecar(path)) else found
 
 
-def declared_nodata(beside: list[Path]) -> float | None:
-    """GIS programs keep a nodata value in the .aux.xml file when the image cannot hold it."""
-    text = _auxiliary(beside).findtext("PAMRasterBand/NoDataValue")
-    return float(text) if text else None
+def mask_sidecar(path: str | os.PathLike[str]) -> Path | None:
+    names = (os.fspath(path) + ending for ending in (".msk", ".MSK"))
+    return next(map(Path, filter(os.path.isfile, names)), None)
+
+
+def declared_nodata(beside: list[Path]) -> Any:
+    """GIS programs keep nodata in the .aux.xml file when the image cannot hold it. Returns a `Meaning.nodata`."""
+    auxiliary = _auxiliary(beside)
+    colour = auxiliary.findtext("Metadata/MDI[@key='NODATA_VALUES']", "")
+    text = auxiliary.findtext("PAMRasterBand/NoDataValue")
+    return tuple(map(float, colour.split())) or (float(text) if text else None)
 
 
 def read_place(path: Path, driver: str | None, beside: list[Path]) -> Place | None:
     """As in GDAL, .aux.xml comes first, then the file itself (if `driver` is given), then the world file."""
     auxiliary = _auxiliary(beside)
     declared = auxiliary.findtext("GeoTransform")
-    world = next((file for file in beside if file.suffix.lower() not in (".prj", ".xml")), None)
+    world = next((file for file in beside if file.suffix.lower() not in (".prj", ".xml", ".msk")), None)
     if not (driver or declared or world):
         return None
     require("rasterio", "geo", f"{path} is georeferenced")

@@ -10,6 +10,8 @@ _SPACES = {1: (b"GRAY", "L", "gray"), 3: (b"RGB ", "RGB", "rgb"), 4: (b"CMYK", "
 # x and y of red, green and blue, by their code in ITU-T H.273: BT.2020 and Display P3.
 _WIDE_PRIMARIES = {9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046), 12: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)}
 _HDR_TRANSFERS = 16, 18
+# From XYZ as a share of D50 white, to linear sRGB, with Bradford's adaptation.
+_FROM_D50 = np.array([[3.0217, -1.6169, -0.4049], [-0.9438, 1.9161, 0.0276], [0.0694, -0.2290, 1.1596]], np.float32)
 
 
 def to_srgb(pixels: np.ndarray, profile: bytes, top: int) -> np.ndarray:
@@ -24,6 +26,15 @@ def to_srgb(pixels: np.ndarray, profile: bytes, top: int) -> np.ndarray:
         ramp = np.arange(top + 1, dtype=pixels.dtype).reshape(1, -1, 1)
         return _converted(ramp, profile, transform, top)[0, :, 1].take(pixels, mode="clip")
     return _converted(pixels, profile, transform, top)
+
+
+def from_lab(samples: np.ndarray, top: float) -> np.ndarray:
+    """TIFF's CIELAB, which is under D50 and has signed a and b, as sRGB from 0 to 1."""
+    chroma = samples[:, :, 1:].astype(f"i{samples.itemsize}") * np.float32(256 / (top + 1))
+    y = (samples[:, :, :1] * np.float32(100 / top) + 16) / 116
+    roots = np.dstack([y + chroma[:, :, :1] / 500, y, y - chroma[:, :, 1:] / 200])
+    linear = (np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * (108 / 841)) @ _FROM_D50.T).clip(0, 1)
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
 def profile_for(gamut: int, transfer: int) -> bytes | None:

@@ -1,51 +1,49 @@
-"""TIFF and its kinds (BigTIFF, OME, ImageJ, GeoTIFF, Aperio), with tifffile."""
+"""TIFF and its kinds (BigTIFF, OME, ImageJ, GeoTIFF, slides), with tifffile."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
 
 from somseg.files.readers.limits import Unreadable, check_size
 from somseg.files.readers.stored import Stored
-from somseg.files.readers.tiff_codecs import prepare
-from somseg.files.readers.tiff_description import TiffDescription, describe
-from somseg.files.readers.tiff_planes import Plane
-
-Page = tifffile.TiffPage | tifffile.TiffFrame
+from somseg.files.readers.tiff_codecs import needs_libtiff, own_codec, with_libtiff
+from somseg.files.readers.tiff_description import TiffDescription
+from somseg.files.readers.tiff_inference import refined
+from somseg.files.readers.tiff_planes import Page, opened
+from somseg.files.readers.tiff_windows import TiffWindows
 
 
 def read(path: Path, plane: int | None) -> Stored:
-    with tifffile.TiffFile(path) as file:
-        about = describe(file, plane)
+    windows = TiffWindows(path, plane)
+    try:
+        about, key = windows.about, windows.about.plane.series.keyframe
         check_size(*about.plane.shape, about.dtype.itemsize)
-        mask = None if about.mask_page is None else _whole(about.mask_page).asarray()
-        return stored_window(about, _samples(about.plane), mask)
+        everything = slice(0, windows.shape[0]), slice(0, windows.shape[1])
+        if windows.pages and (own_codec(key) or windows.has_gaps):
+            samples, valid = windows.samples(*everything, workers=key.maxworkers)
+        else:
+            samples = _samples(about)
+            valid = None if about.mask_page is None else _whole(about.mask_page).asarray()
+        return refined(about, lambda *box: samples[box]).stored(samples, valid, everything[0])
+    finally:
+        windows.close()
 
 
-def stored_window(about: TiffDescription, samples: np.ndarray, mask: np.ndarray | None = None) -> Stored:
-    """Any (H, W, samples) window of the plane, and the same window of its mask page, with their description."""
-    return Stored(
-        samples,
-        about.meaning,
-        mask,
-        about.orientation,
-        about.pixel_size,
-        about.band_names,
-        about.geo_driver,
-        position=about.plane.position,
-    )
-
-
-def _samples(plane: Plane) -> np.ndarray:
+def _samples(about: TiffDescription) -> np.ndarray:
+    plane, series = about.plane, about.plane.series
     height, width, _ = plane.shape
-    series = plane.series
-    if plane.pages is None:
+    if needs_libtiff(series.keyframe):
+        parts = [with_libtiff(_whole(series[number]), about.orientation) for number in plane.page_numbers]
+    elif plane.pages is None:
         if not series.is_truncated:
             for page in series:
                 _whole(page)
         array = series.asarray().reshape(series.shape)
         return np.moveaxis(array, (plane.axes.index("Y"), plane.axes.index("X")), (0, 1)).reshape(height, width, -1)
-    parts = [np.moveaxis(_page(series, page)[:, depth], 0, 2).reshape(height, width, -1) for page, depth in plane.pages]
+    else:
+        parts = [np.moveaxis(_page(series, page)[:, z], 0, 2).reshape(height, width, -1) for page, z in plane.pages]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
 
 
@@ -59,18 +57,12 @@ def _page(series: tifffile.TiffPageSeries, index: int) -> np.ndarray:
     return _whole(series[index]).asarray().reshape(key.shaped)
 
 
-def prepared(page: Page | None) -> Page:
-    if page is None:
-        raise Unreadable("some of its planes are missing, or are in another file that is")
-    page.parent.filehandle.open()  # tifffile closes the other files of a multi-file series.
-    prepare(page.keyframe)
-    return page
-
-
 def _whole(page: Page | None) -> Page:
     """tifffile and some codecs would fill in what is missing."""
-    page = prepared(page)
+    page = opened(page)
     ends = (offset + count for offset, count in zip(page.dataoffsets, page.databytecounts, strict=False))
-    if max(ends, default=0) > page.parent.filehandle.size:
+    key: Any = page.keyframe
+    plain = key.is_contiguous and not key.is_subsampled  # Some writers overstate the length of a plain strip.
+    if (page.dataoffsets[0] + key.nbytes if plain else max(ends, default=0)) > page.parent.filehandle.size:
         raise Unreadable("the file is cut short")
     return page

@@ -1,12 +1,11 @@
 """Tiles and strips that tifffile alone would refuse, or decode to other values than their writer meant."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffPage
 
 from somseg.files.readers.meaning import from_ycbcr
 
@@ -16,28 +15,45 @@ JPEG_2000S = (
     COMPRESSION.APERIO_JP2000_RGB,
     COMPRESSION.JPEG2000,
 )
-_NODATA = 42113
+JPEGS = COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY
+_ONLY_LIBTIFF = COMPRESSION.OJPEG, COMPRESSION.THUNDERSCAN
+# The tags that change what YCbCr means, and their usual values.
+_USUAL_YCBCR = {"YCbCrCoefficients": (0.299, 0.587, 0.114), "ReferenceBlackWhite": (0, 255, 128, 255, 128, 255)}
 
 
-def nodata(page: TiffPage) -> float | None:
-    try:
-        return float(page.tags.valueof(_NODATA, "").replace(",", "."))
-    except ValueError:
-        return None
+def decoder(page: Any) -> Callable[[bytes, int], np.ndarray]:
+    """A function from the data and index of a tile or strip to its (rows, columns, samples). Threads may share it."""
+    key, tables = page.keyframe, page.jpegtables
+    if codec := own_codec(key):
+        return lambda data, _: np.atleast_3d(codec(key, data, tables))
+    decode = key.decode
+    return lambda data, index: decode(data, index, jpegtables=tables, jpegheader=key.jpegheader)[0][0]
 
 
-def prepare(page: Any) -> None:
-    """Set how a key page fills and decodes its segments. Whole reads and windows both go by that."""
-    if page.dtype.kind == "f" and (fill := nodata(page)) is not None:
-        # For the gaps in a sparse file. tifffile takes 0 for the type's extremes, which are the usual choice.
-        top = float(np.finfo(page.dtype).max)
-        page.nodata = np.clip(fill, -top, top) if np.isfinite(fill) else fill
-    if not isinstance(vars(page).get("decode"), partial) and (codec := _codec(page)):
-        page.subsampling = 1, 1  # The codec undoes any, but tifffile would refuse the page.
-        page.decode = partial(_decode, page.decode, partial(codec, page))
+def needs_libtiff(page: TiffPage) -> bool:
+    """Old JPEG, ThunderScan, and YCbCr that is subsampled or on an unusual scale."""
+    if page.compression in _ONLY_LIBTIFF:
+        return True
+    if page.photometric != PHOTOMETRIC.YCBCR or page.samplesperpixel != 3 or page.compression in JPEGS + JPEG_2000S:
+        return False
+    ratios = [(page.tags[name].value, usual) for name, usual in _USUAL_YCBCR.items() if name in page.tags]
+    same = all(np.allclose(value[::2], np.multiply(value[1::2], usual), rtol=0.01) for value, usual in ratios)
+    return page.is_subsampled or (not same and page.bitspersample == 8)
 
 
-def _codec(page: TiffPage) -> Callable[..., np.ndarray] | None:
+def with_libtiff(page: Any, orientation: int) -> np.ndarray:
+    """A whole page as 8-bit grey or RGB, in its stored orientation."""
+    data: Any = np.memmap(page.parent.filehandle.path, np.uint8, "r")
+    if page.compression not in _ONLY_LIBTIFF:  # libtiff would paint over a strip that cannot be unpacked.
+        for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True):
+            TIFF.DECOMPRESSORS[page.compression](data[offset : offset + count].tobytes())
+    rgba = imagecodecs.tiff_decode(data, index=page.index, asrgb=True)
+    rgba = rgba[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]  # It flips.
+    grey = page.keyframe.samplesperpixel < 3 and page.keyframe.photometric != PHOTOMETRIC.PALETTE
+    return rgba[:, :, : 1 if grey else 3]
+
+
+def own_codec(page: TiffPage) -> Callable[..., np.ndarray] | None:
     interleaved = page.planarconfig == PLANARCONFIG.CONTIG and page.samplesperpixel == 3
     if page.compression == COMPRESSION.LERC and (page.sampleformat == 3 or page.extrasamples[-1:] == (2,)):
         return _lerc
@@ -49,14 +65,6 @@ def _codec(page: TiffPage) -> Callable[..., np.ndarray] | None:
     if page.compression in JPEG_2000S and interleaved and (aperio or page.photometric == PHOTOMETRIC.YCBCR):
         return _ycbcr_jpeg_2000
     return None
-
-
-def _decode(locate: Any, codec: Any, data: bytes | None, index: int, **options: Any) -> tuple[Any, Any, Any]:
-    """As `TiffPage.decode`, which gives only a segment's position and shape when it has no data."""
-    _, position, shape = locate(None, index, **options)
-    if data is None:
-        return None, position, shape
-    return np.atleast_3d(codec(data, options.get("jpegtables")))[None], position, shape
 
 
 def _lerc(page: TiffPage, data: bytes, tables: None) -> np.ndarray:
@@ -76,7 +84,7 @@ def _lerc(page: TiffPage, data: bytes, tables: None) -> np.ndarray:
 def _plain_jpeg(page: TiffPage, data: bytes, tables: bytes | None) -> np.ndarray:
     """Bands with no colour transform, where libjpeg would guess at one."""
     space = "RGB" if page.shaped[-1] == 3 else "GRAYSCALE"
-    return imagecodecs.jpeg8_decode(data, tables=tables, colorspace=space, outcolorspace=space)
+    return imagecodecs.jpeg_decode(data, tables=tables, colorspace=space, outcolorspace=space)
 
 
 def _ycbcr_jpeg_2000(page: TiffPage, data: bytes, tables: None) -> np.ndarray:

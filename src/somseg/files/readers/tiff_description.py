@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
 from somseg.files.readers.limits import Unreadable
-from somseg.files.readers.meaning import Meaning, Model
-from somseg.files.readers.tiff_codecs import JPEG_2000S, nodata
-from somseg.files.readers.tiff_metadata import band_names, gdal_items, pixel_size
+from somseg.files.readers.meaning import SAMPLES_USED, Meaning, Model
+from somseg.files.readers.stored import Stored
+from somseg.files.readers.tiff_codecs import JPEG_2000S, JPEGS, needs_libtiff
+from somseg.files.readers.tiff_metadata import band_names, gdal_items, nodata
 from somseg.files.readers.tiff_planes import Plane, find_plane
+from somseg.files.readers.tiff_vendors import from_instrument, pixel_size, stated_bar_top
 
 _MODELS: dict[int, Model] = {
     PHOTOMETRIC.MINISWHITE: "inverted",
@@ -19,9 +21,9 @@ _MODELS: dict[int, Model] = {
     PHOTOMETRIC.MASK: "bands",
     PHOTOMETRIC.SEPARATED: "cmyk",
     PHOTOMETRIC.YCBCR: "ycbcr",
+    PHOTOMETRIC.CIELAB: "lab",
     PHOTOMETRIC.LINEAR_RAW: "bands",
 }
-_JPEGS = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY
 _GEO_TAGS = 33922, 34264  # Tie points, or a whole transform.
 _ORIENTATION = 274
 
@@ -36,6 +38,15 @@ class TiffDescription:
     pixel_size: tuple[float, float] | None
     band_names: tuple[str, ...] | None
     geo_driver: str | None  # For `places.read_place`.
+    bar_top: int | None  # The first row of an instrument's data bar.
+
+    def stored(self, samples: np.ndarray, valid: np.ndarray | None, rows: slice) -> Stored:
+        """An (H, W, samples) window that spans those rows, and where it has data, with their description."""
+        if self.bar_top is not None and rows.stop > self.bar_top:
+            valid = np.ones(samples.shape[:2], bool) if valid is None else valid != 0
+            valid[max(self.bar_top - rows.start, 0) :] = False
+        about = self.orientation, self.pixel_size, self.band_names, self.geo_driver
+        return Stored(samples, self.meaning, valid, *about, position=self.plane.position)
 
 
 def describe(file: TiffFile, plane: int | None) -> TiffDescription:
@@ -43,30 +54,34 @@ def describe(file: TiffFile, plane: int | None) -> TiffDescription:
     page = found.series.keyframe
     if page.dtype is None or page.dtype.kind not in "buif":
         raise Unreadable("its samples are not real numbers of a known type")
-    meaning = _meaning(page, found.shape[2])
     placed = any(code in file.pages.first.tags for code in _GEO_TAGS)
     return TiffDescription(
         found,
         page.dtype,
-        meaning,
+        _meaning(page, found.shape[2]),
         _mask_page(file, found),
         int(page.tags.valueof(_ORIENTATION, 1)),
-        pixel_size(file, found),
-        band_names(file, found, meaning.alpha),
+        pixel_size(found),
+        band_names(file, found),
         "GTiff" if placed else None,
+        stated_bar_top(page),
     )
 
 
 def _meaning(page: TiffPage, count: int) -> Meaning:
+    if needs_libtiff(page):  # It converts the colours.
+        return Meaning("rgb" if page.samplesperpixel >= 3 else "bands", nodata=nodata(page), profile=page.iccprofile)
     # Scientific writers often leave the tag out, which tifffile takes as min-is-white.
     model = _MODELS.get(page.photometric) if "PhotometricInterpretation" in page.tags else "bands"
     if model is None:
         name = getattr(page.photometric, "name", page.photometric)
         raise Unreadable(f"its colours are stored as {name}. Save it as RGB or grey")
-    if model == "ycbcr" and page.compression in _JPEGS + JPEG_2000S and page.planarconfig == 1:
+    if model == "ycbcr" and page.compression in JPEGS + JPEG_2000S and page.planarconfig == 1:
         model = "rgb"  # The codec converts.
-    if count < {"rgb": 3, "ycbcr": 3, "cmyk": 4}.get(model, 1) or (count > page.samplesperpixel and model != "rgb"):
+    if count < SAMPLES_USED.get(model, 1) or (count > page.samplesperpixel and model != "rgb"):
         model = "bands"  # A palette on channels only tints them for display.
+    if model == "inverted" and (page.sampleformat != 1 or from_instrument(page.parent)):
+        model = "bands"  # These are measurements, and only shown inverted.
     palette = None
     if model == "palette" and page.colormap is not None:
         colours = page.colormap.T

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
-from tifffile import TiffFile, TiffPageSeries
+from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from somseg.files.readers.limits import Unreadable, plane_index
 
+Page = TiffPage | TiffFrame
 _ONE_SERIES = "svs", "ndpi", "bif", "qpi", "philips", "lsm"  # The others are labels, macros and thumbnails.
 _COMPANIONS = "label", "macro", "thumbnail", "overview", "label image", "macro image"
 
@@ -20,11 +21,17 @@ class Plane:
     pages: tuple[tuple[int, int], ...] | None  # Each channel's page and depth in it; None for the whole series.
     position: tuple[int, int] | None = None  # In a stack: (z, t), from 0.
 
+    @property
+    def page_numbers(self) -> list[int]:
+        return list(range(len(self.series))) if self.pages is None else [page for page, _ in self.pages]
+
 
 def find_plane(file: TiffFile, plane: int | None) -> Plane:
     """Planes are numbered in the order in which they are stored."""
     pictures = _pictures(file)
     counts = [prod(n for axis, n in _sizes(series) if axis not in "YXCS") for series in pictures]
+    if plane is None and counts == [1, 1] and pictures[1].keyframe.is_sis and not pictures[0].keyframe.is_sis:
+        plane = 1  # Olympus saves the image as shown, and then the camera's own values.
     index = plane_index(plane, sum(counts))
     which = int(np.searchsorted(np.cumsum(counts), index, side="right"))
     series, sizes = pictures[which], _sizes(pictures[which])
@@ -36,6 +43,14 @@ def find_plane(file: TiffFile, plane: int | None) -> Plane:
     at = {axis: int(i) for (axis, _), i in zip(stacked, np.unravel_index(index, [n for _, n in stacked]), strict=True)}
     position = (at.get("Z", 0), at.get("T", 0)) if {"Z", "T"} & set(at) else (0, index)
     return Plane(series, axes, shape, _pages(series, index), position)
+
+
+def opened(page: Page | None) -> Page:
+    """A page of a series, ready to be read."""
+    if page is None:
+        raise Unreadable("some of its planes are missing, or are in another file that is")
+    page.parent.filehandle.open()  # tifffile closes the other files of a multi-file series.
+    return page
 
 
 def _sizes(series: TiffPageSeries) -> list[tuple[str, int]]:
@@ -73,6 +88,7 @@ def _pictures(file: TiffFile) -> list[TiffPageSeries]:
         for series in file.series
         if not (series.keyframe.is_reduced or series.keyframe.is_mask or series.name.lower() in _COMPANIONS)
     ] or file.series[:1]
+    pictures = [series for series in pictures if not series.keyframe.is_subifd] or pictures
     return [series for series in pictures if not _is_preview(series, pictures[0])]
 
 
