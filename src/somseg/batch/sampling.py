@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from somseg.api.images import as_scene
 from somseg.batch.job import described
 from somseg.batch.pool import run_jobs
 from somseg.batch.reading import Reading
@@ -18,7 +19,7 @@ MOST_KINDS = 8
 def sample_files(found: Found, reading: Reading, workers: int, listener: Listener) -> tuple[Sample, list[str]]:
     def read(source: Source) -> tuple[Scene, Profile] | str:
         try:
-            image = reading.image_or_scene(source)
+            image = as_scene(reading.image_or_scene(source))
             return image, Profile.of(image)
         except (SomsegError, MemoryError) as error:
             return described(error, source)

@@ -27,6 +27,7 @@ class _Band:
     colour: np.ndarray
     straight: float  # The share of the whole line along which it ends.
     straight_inside: float  # The same, between the bands of its colour at the line's two ends.
+    recurs: bool  # Whether its colour also fills much of what it surrounds.
 
 
 def content_box(scene: Scene, level: float) -> Box:
@@ -38,7 +39,7 @@ def content_box(scene: Scene, level: float) -> Box:
     box = whole_box(scene.shape)
     for _ in range(_MOST_NESTED if min(scene.shape) >= _LEAST_SIDE else 0):
         bands = [_band(scene, box, axis, far, level) for axis, far in _SIDES]
-        top, bottom, left, right = (band.depth if band and _is_frame(band, bands, level) else 0 for band in bands)
+        top, bottom, left, right = (_frame_depth(side, bands, level) for side in range(4))
         inner = slice(box[0].start + top, box[0].stop - bottom), slice(box[1].start + left, box[1].stop - right)
         height, width = box_shape(inner)
         if inner == box or min(height, width) < 2 * EDGE_LINES:
@@ -49,11 +50,18 @@ def content_box(scene: Scene, level: float) -> Box:
     return box
 
 
-def _is_frame(band: _Band, bands: list[_Band | None], level: float) -> bool:
-    """The ground around an object ends in a straight line on one side at most, and a frame on nearly all."""
-    alike = [each for each in bands if each and np.abs(each.colour - band.colour).max() <= RINGING * level]
-    together = len(alike) > 1 and np.mean([each.straight_inside for each in alike]) >= MOSTLY_STRAIGHT
-    return bool(together or band.straight >= STRAIGHT)
+def _frame_depth(side: int, bands: list[_Band | None], level: float) -> int:
+    """The depth of one side's band if it is a frame, and 0 if it is the ground around objects.
+
+    Ground also shows between objects, and ends in a straight line on few of their sides.
+    """
+    if (band := bands[side]) is None:
+        return 0
+    alike = {n: b for n, b in enumerate(bands) if b and np.abs(b.colour - band.colour).max() <= RINGING * level}
+    straight = np.mean([each.straight_inside for each in alike.values()]) >= MOSTLY_STRAIGHT
+    together = len(alike) > 1 and straight and not any(each.recurs for each in alike.values())
+    alone = band.straight >= (STRAIGHT if set(alike) <= {side, side ^ 1} else 0.98)  # The latter is the opposite side.
+    return band.depth if together or alone else 0
 
 
 def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band | None:
@@ -97,7 +105,10 @@ def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
     used = np.flatnonzero((gaps[depth:] > RINGING * level).mean(axis=0) > 0.02)
     inside = slice(used[0], used[-1] + 1) if len(used) else slice(None)
     content = lines[depth:, inside]
-    steps, own_steps = (np.nan_to_num(np.abs(np.diff(part, axis=1))) for part in (content, lines[:1]))
+    steps, own_steps = (
+        np.nan_to_num(np.abs(np.diff(part, axis=1)))
+        for part in (content, lines[[0 if padding[depth - 1] else depth - 1]])
+    )
     if not steps.size or steps.mean() <= 2 * own_steps.mean() * (plain[0] < 0.9):
         return None  # Stripes, or noise, run on across the image.
     # In a drawing everything is flat, so only a narrow black or white band can be told from the rest.
@@ -105,7 +116,9 @@ def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
         return None
     blended = depth + 1 < len(lines) and means[depth] < 0.7 * means[depth + 1]  # Resizing mixes one line.
     shares = (differs[part].sum() / max(counted[part].sum(), 1) for part in (slice(None), inside))
-    return _Band(depth + int(blended), colour, *shares)
+    recurrence = (gaps[depth:, inside] <= 1.01 * level).mean(axis=1)
+    recurs = np.count_nonzero((recurrence > 0.25) & (recurrence < 0.98)) > np.count_nonzero(recurrence <= 0.25)
+    return _Band(depth + int(blended), colour, next(shares), next(shares), bool(recurs))
 
 
 def _may_start_a_band(lines: np.ndarray, level: float) -> bool:

@@ -22,7 +22,7 @@ def stark_objects(working: Working) -> np.ndarray | None:
     rgb, mask = working.picture.rgb, working.picture.mask
     # Shrinking hides noise, so measure it at full size.
     reach = max(STARK_LEVELS, 4 * int(np.quantile(np.abs(rgb[working.box][::37, ::37] - ground), PLAIN_SHARE)))
-    stark = cv2.inRange(rgb, (ground - reach).tolist(), (ground + reach).tolist()) == 0
+    stark = cv2.inRange(rgb, ground - float(reach), ground + float(reach)) == 0
     _, blobs = cv2.connectedComponents((stark if mask is None else stark & mask).view(np.uint8), connectivity=4)
     inside = np.flatnonzero(stark)
     own = blobs.ravel()[inside]

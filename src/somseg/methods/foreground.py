@@ -3,6 +3,7 @@
 import numpy as np
 
 from somseg.core.picture import Picture
+from somseg.merging.plain_ground import stark_objects
 from somseg.merging.salience import Candidates, SalienceWeights
 from somseg.merging.stages import Superpixels
 from somseg.merging.weights import MergeWeights
@@ -15,7 +16,15 @@ NO_BORDER = 0.1  # If no border in the tree is stronger, nothing stands out.
 
 def salient_object(picture: Picture, weights: SalienceWeights | None = None) -> np.ndarray:
     """(H, W) bool. A picture that is all one region has no object."""
-    merge_weights, working = MergeWeights.load(), Working.of(picture)
+    working = Working.of(picture)
+    found = _judged(working, weights)
+    if (blobs := stark_objects(working)) is not None and 2 * np.count_nonzero(blobs[found]) <= np.count_nonzero(found):
+        return blobs > 0 if blobs.any() else found  # They are too small to see, so the networks chose ground.
+    return found
+
+
+def _judged(working: Working, weights: SalienceWeights | None) -> np.ndarray:
+    merge_weights, picture = MergeWeights.load(), working.picture
     candidates = Candidates.of(Superpixels.of(working, merge_weights.contours), merge_weights)
     tree = candidates.tree
     if not len(tree.pairs) or tree.heights[-1] < NO_BORDER:
