@@ -43,6 +43,9 @@ class Publisher:
         old = self.records.read(path := self.records.path(source.stem))
         if old and self.records.is_of(old, source):
             self._discard(path, old)
+        elif old and not old.fingerprint:  # From 0.2.0, and perhaps only moved: what differs is kept.
+            for name in old.files:
+                self.folder.discard(name, None)
         elif old and any((self.folder.path / name).exists() for name in old.files):
             self.summaries.keep()
             for name in old.files:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +11,6 @@ import numpy as np
 from somseg.api import segment as api
 from somseg.batch.huge import Tiling
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
-from somseg.batch.privacy import shareable
 from somseg.core.errors import SomsegError, check_choice, check_whole
 from somseg.core.ground import ground_pixel_size
 from somseg.core.image import Image
@@ -89,17 +88,17 @@ class SegmentTask(Task):
 
     def run(self, image: Image, outputs: Outputs, workers: int) -> None:
         result = api.segment(image, self.method, seed=self.seed, workers=workers, **self._options_for(image))
-        outputs.add_result(replace(result, settings=shareable(result.settings)), self.exports)
+        outputs.add_result(result, self.exports)
         if self.explain:
             write_raster(outputs.new("explain", ".png"), result.explain(), None)
         if self.explain and result.has_tree:
             strength = (result.boundary_strength() * 255).round().astype(np.uint8)
-            write_raster(outputs.new("boundaries", _suffix(image)), strength, image.place)
+            outputs.add_raster("boundaries", strength, image)
 
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
         scene, options = tiling.scene, checked_options(self.method, self._options_for(tiling.scene))
         plan = Plan.of_method(scene, tiling.side, self.method, options, self.seed, tiling.engine.map)
-        tiling.run(plan, None, outputs, shareable(self.settings), self.exports)
+        tiling.run(plan, None, outputs, self.settings, self.exports)
 
     def _options_for(self, scene: Scene | None) -> dict[str, Any]:
         if self.min_real_area is None:
@@ -124,10 +123,10 @@ class ForegroundTask(Task):
     def run(self, image: Image, outputs: Outputs, workers: int) -> None:
         found = api.foreground(image, workers=workers)
         alpha = found * np.uint8(255)
-        write_raster(outputs.new("foreground", _suffix(image)), alpha, image.place)
+        outputs.add_raster("foreground", alpha, image)
         # The background is cleared, not just hidden: a cut-out that is passed on must not carry it.
         cutout = np.dstack([Picture.of(image).rgb * found[:, :, None], alpha])
-        write_raster(outputs.new("cutouts", _suffix(image)), cutout, image.place)
+        outputs.add_raster("cutouts", cutout, image)
 
 
 def real_area_in_pixels(area: float, scene: Scene) -> float:
@@ -137,7 +136,3 @@ def real_area_in_pixels(area: float, scene: Scene) -> float:
     if not size:
         raise SomsegError(f"{scene.name} has no known pixel size. Give --pixel-size, or --min-area in pixels.")
     return area / (size[0] * size[1])
-
-
-def _suffix(image: Image) -> str:
-    return ".tif" if image.place else ".png"
