@@ -8,7 +8,6 @@ import PIL.Image
 from hypothesis import strategies as st
 from skimage.measure import label
 
-from somseg.features.colour import colour_planes
 from somseg.regions.connect import Runs
 
 METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans", "jseg"]
@@ -64,8 +63,8 @@ def command(*arguments):
 
 def somseg_command(*arguments, status=0, **options):
     """Run the real command in a process of its own."""
-    colour_planes(np.zeros((1, 3), np.uint8), "rgb")  # Or a first run would say that it is compiling.
     done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+    done.stderr = "".join(line for line in done.stderr.splitlines(True) if "compiling for this machine" not in line)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

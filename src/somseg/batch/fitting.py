@@ -48,6 +48,7 @@ class Fitting:
         sample, problems = sample_files(found, reading, worker_count(workers), listener)
         with using_workers(workers):
             survey = Survey.of(sample.patches(), self.even_brightness, self.seed)
+            problems = sorted([*problems, *survey.left_out])
             if not self.scribbles:
                 return unaided_model(survey, self.n_classes, self.scale, self.texture, self.seed), problems
             return teach_from_files(survey, strokes_of, reading), problems

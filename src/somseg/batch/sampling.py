@@ -21,7 +21,7 @@ def sample_files(found: Found, reading: Reading, workers: int, listener: Listene
         try:
             image = as_scene(reading.image_or_scene(source))
             return image, Profile.of(image)
-        except (SomsegError, MemoryError) as error:
+        except (SomsegError, OSError, MemoryError) as error:
             return described(error, source)
 
     samples, problems = _Kinds(), [message for _, message in found.failures]
