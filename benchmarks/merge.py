@@ -10,7 +10,7 @@ from skimage.segmentation import felzenszwalb
 import somseg
 from benchmarks.common import berkeley, large_photo, photos, race, show, show_race
 from somseg.core.picture import Picture
-from somseg.files.label_images import read_label_maps, read_stored_boundaries
+from somseg.files.annotations.truth import read_label_maps, read_stored_boundaries
 from somseg.fitting.examples import read_examples
 from somseg.fitting.foreground import cases_of, fit_salience_weights
 from somseg.methods.foreground import salient_object

@@ -8,9 +8,9 @@ import PIL.Image
 import pytest
 from helpers import load, save, somseg_command, strokes_on
 from test_classes import field
+from test_reading_labels import read_marks
 
 import somseg
-from somseg.files.scribbles import read_marks
 
 PAINTS = np.uint8([(0, 0, 0, 0), (0, 0, 0, 255), (0, 255, 0, 255), (255, 0, 0, 255)])
 

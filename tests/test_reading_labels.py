@@ -7,17 +7,22 @@ import pytest
 import tifffile
 
 from somseg import SomsegError
-from somseg.files.label_images import read_label_maps
-from somseg.files.scribbles import read_marks
+from somseg.files.annotations import strokes
+from somseg.files.annotations.areas import Grid
+from somseg.files.annotations.truth import read_label_maps
 
 LABELS = np.random.default_rng(0).integers(0, 4, (20, 30), np.uint8)
+
+
+def read_marks(path, shape):
+    return strokes.read_marks(path, Grid("a.png", shape))
 
 
 @pytest.mark.parametrize(("dtype", "nodata"), [("u1", 255), ("i2", -9999), ("f4", np.nan)])
 def test_nodata_is_unlabelled(tmp_path, dtype, nodata):
     values = np.where(LABELS, LABELS.astype(float), nodata).astype(dtype)
     tifffile.imwrite(path := tmp_path / "a.tif", values, extratags=[(42113, "s", 0, str(nodata))])
-    assert np.array_equal(read_label_maps(path)[0], LABELS)
+    assert np.array_equal(read_label_maps(path)[0], np.where(LABELS, LABELS.astype(int), -1))
     assert list(read_marks(path, LABELS.shape).places) == [1, 2, 3]
 
 

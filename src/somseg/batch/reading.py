@@ -1,13 +1,17 @@
 """How a command reads each of its images."""
 
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from somseg.batch.sources import Source
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
 from somseg.core.scene import Scene
-from somseg.files.decoding import IMAGE_SUFFIXES, files_behind
+from somseg.files.annotations.folder import AnnotationFolder, name_unused
+from somseg.files.decoding import files_behind
 from somseg.files.reading import check_options, read_image
 from somseg.files.scenes import FileScene, is_huge
 
@@ -24,6 +28,7 @@ class Reading:
         if self.mask is not None and not self.mask.exists():
             raise OptionError(f"The mask {self.mask} does not exist.")
         object.__setattr__(self, "mask", self.mask and self.mask.absolute())  # A cluster's workers start elsewhere.
+        object.__setattr__(self, "_made", time.time_ns())  # Not a field, since it is no setting.
 
     def read(self, source: Source) -> Image:
         mask = self.mask_for(source)
@@ -45,9 +50,24 @@ class Reading:
     def mask_for(self, source: Source) -> Path | None:
         if self.mask is None or not self.mask.is_dir():
             return self.mask
-        for stem in source.name, source.name.removesuffix(source.path.suffix):
-            for suffix in sorted(IMAGE_SUFFIXES):
-                for path in self.mask / f"{stem}{suffix}", self.mask / f"{stem}{suffix.upper()}":
-                    if path.exists():
-                        return path
-        raise SomsegError(f"There is no mask for {source.name} in {self.mask}.")
+        folder = _listed(self.mask, self.__dict__["_made"])
+        files = folder.files_for(source.name, layers=False)
+        if not (files := [path for path in files if path.absolute() != source.path]):  # It may lie beside its image.
+            raise SomsegError(f"There is no mask for {source.name} in {self.mask}.")
+        if len(files) > 1:
+            raise SomsegError(f"Both {files[0]} and {files[1]} could be the mask of {source.name}. Remove one.")
+        return files[0]
+
+    def name_unused_masks(self, sources: Sequence[Source]) -> None:
+        if self.mask is not None and self.mask.is_dir():
+            name_unused(annotation_folder(self.mask, sources).unused(layers=False))
+
+
+def annotation_folder(folder: Path, sources: Sequence[Source]) -> AnnotationFolder:
+    return AnnotationFolder(folder, {source.name: source.path for source in sources})
+
+
+@lru_cache(maxsize=1)
+def _listed(folder: Path, made: int) -> AnnotationFolder:
+    """Each process lists the masks once for each `Reading`, and the list is never sent to another."""
+    return AnnotationFolder(folder, {})

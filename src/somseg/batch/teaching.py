@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.api.fit import taught_model
 from somseg.api.model import Model
-from somseg.batch.reading import Reading
+from somseg.batch.reading import Reading, annotation_folder
 from somseg.batch.sources import Source
 from somseg.classes.marked import Marked
 from somseg.classes.points import Survey
@@ -15,26 +15,40 @@ from somseg.classes.strokes import Strokes
 from somseg.classes.taught import Teacher
 from somseg.core.errors import SomsegError
 from somseg.core.scene import Scene
-from somseg.files.label_images import LabelFolder, stem_of
-from somseg.files.scribbles import SCRIBBLE_SUFFIXES, Key, Marks, class_numbers, read_marks
+from somseg.files.annotations.areas import Grid, Key
+from somseg.files.annotations.folder import SUFFIXES, name_unused, say
+from somseg.files.annotations.strokes import Marks, matched, read_marks
+from somseg.files.annotations.vectors import NothingToUse
 
 
 def scribble_files(scribbles: Path, sources: list[Source]) -> dict[Source, list[Path]]:
-    folder = LabelFolder(scribbles, SCRIBBLE_SUFFIXES)
-    stems = {stem_of(source.name) for source in sources}
-    matched = {source: files for source in sources if (files := folder.files_for(source.name, stems))}
-    if stray := sorted(set(folder.files) - {path for files in matched.values() for path in files}):
+    """The files of each image that has strokes. Strokes that belong to no image are an error."""
+    folder = annotation_folder(scribbles, sources)
+    found = {source: files for source in sources if (files := folder.files_for(source.name))}
+    unused = folder.unused()
+    if stray := [path for path in unused if path.suffix.lower() in SUFFIXES]:
         raise SomsegError(f"{stray[0]} is named after none of the images. Give strokes their image's name.")
-    return matched
+    name_unused(unused)
+    return found
 
 
 def teach_from_files(survey: Survey, files: dict[Source, list[Path]], reading: Reading) -> Model:
-    marks = {}
+    owners, read = [], []
     for source, paths in files.items():
-        shape = reading.image_or_scene(source).shape
-        marks[source] = [read_marks(path, shape) for path in paths]
-    everything = [each for own in marks.values() for each in own]
-    numbers = class_numbers(everything)
+        grid = Grid.of(reading.image_or_scene(source), reading.plane)
+        for path in paths:
+            try:
+                read.append(read_marks(path, grid))
+            except NothingToUse as error:
+                say(str(error))
+                continue
+            owners.append(source)
+            if not read[-1].places:
+                say(f"There are no strokes in {str(path)!r}.")
+    everything, numbers = matched(read)
+    marks: dict[Source, list[Marks]] = {}
+    for source, each in zip(owners, everything, strict=True):
+        marks.setdefault(source, []).append(each)
 
     def examples() -> Iterator[tuple[Marked, Strokes]]:
         for source, own in marks.items():
@@ -43,7 +57,7 @@ def teach_from_files(survey: Survey, files: dict[Source, list[Path]], reading: R
 
     model = taught_model(Teacher(survey), examples())
     kept = {key: number for key, number in numbers.items() if number in model.names}
-    model = model.rename({number: key for key, number in kept.items() if isinstance(key, str)})
+    model = model.rename({number: str(key) for key, number in kept.items() if key != number})
     return model.recolour({kept[key]: c for each in everything for key, c in each.colours.items() if key in kept})
 
 

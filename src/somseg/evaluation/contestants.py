@@ -2,10 +2,9 @@
 
 import json
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,9 @@ import numpy as np
 from somseg.api.segment import segment
 from somseg.core.errors import OptionError
 from somseg.core.image import Image
-from somseg.files.label_images import LabelFolder
+from somseg.files.annotations.areas import Grid
+from somseg.files.annotations.folder import AnnotationFolder
+from somseg.files.annotations.truth import read_label_maps
 from somseg.methods.registry import checked_options
 from somseg.metrics.label_maps import dense_labels
 
@@ -52,7 +53,7 @@ class MethodContestant:
                 self._options[key] = json.loads(value.lower())
         checked_options(self._method, self._options)
 
-    def entry(self, image: Image, name: str, others: Container[str]) -> Entry:
+    def entry(self, image: Image, name: str) -> Entry:
         for _ in range(2 - self._warm):  # The first call loads kernels, which is no part of the method's time.
             start = time.perf_counter()
             result = segment(image, self._method, workers=self.workers, **self._options)
@@ -64,10 +65,11 @@ class MethodContestant:
 class FolderContestant:
     """Labels are scored as given, 0 too. Several maps an image are settings, and the first is the fixed one."""
 
-    def __init__(self, folder: Path) -> None:
-        self.name, self._folder = str(folder), LabelFolder(folder)
+    def __init__(self, name: str, folder: AnnotationFolder, plane: int | None) -> None:
+        self.name, self._folder, self._plane = name, folder, plane
 
-    def entry(self, image: Image, name: str, others: Container[str]) -> Entry:
-        read = self._folder.maps_for(name, image.shape, others)
+    def entry(self, image: Image, name: str) -> Entry:
+        files, grid = self._folder.labels_for(name), Grid.of(image, self._plane)
+        read = [each for path in files for each in read_label_maps(path, grid, "result")]
         maps = [(dense_labels(each, f"The labels of {name}")[0] + 1) * image.valid for each in read]
         return Entry(maps[0], maps[0], levels=iter(maps) if len(maps) > 1 else None)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from somseg.batch.job import described
-from somseg.batch.reading import Reading
+from somseg.batch.reading import Reading, annotation_folder
 from somseg.batch.sources import find_sources
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.evaluation.contestants import FolderContestant, MethodContestant
 from somseg.evaluation.scores import ImageScores, summary
 from somseg.evaluation.truth import Truth
-from somseg.files.label_images import LabelFolder, stem_of
+from somseg.files.annotations.folder import name_unused
 from somseg.results.tables import Table
 
 PathLike = str | os.PathLike[str]
@@ -58,19 +58,24 @@ def evaluate(
     reading, listener = reading or Reading(), listener or Listener()
     inputs, methods, labels = (_listed(each) for each in (inputs, methods, labels))
     contestants: list[MethodContestant | FolderContestant] = [
-        *(MethodContestant(name, worker_count(workers)) for name in methods or ["merge"] * (not labels)),
-        *(FolderContestant(Path(folder)) for folder in labels),
+        MethodContestant(name, worker_count(workers)) for name in methods or ["merge"] * (not labels)
     ]
-    truths = None if truth is None else LabelFolder(Path(truth))
-    found = find_sources(inputs, [reading.mask, *map(Path, filter(None, [truth, *labels]))])
-    stems = {stem_of(source.name) for source in found.sources}
+    paths = [Path(each) for each in (truth, *labels) if each is not None]
+    found = find_sources(inputs, [reading.mask, *paths])
+    folders = {path: annotation_folder(path, found.sources) for path in paths}
+    contestants += [FolderContestant(str(path), folders[path], reading.plane) for path in map(Path, labels)]
+    reading.name_unused_masks(found.sources)
+    name_unused(path for folder in folders.values() for path in folder.unused())
     evaluation = Evaluation({each.name: [] for each in contestants}, [message for _, message in found.failures])
     listener.started("Images", len(found.sources))
     for source in found.sources:
         try:
             image = reading.read(source)
-            known = Truth.read(truths, source.name, image, stems, zero_is_label) if truths else None
-            entries = [each.entry(image, source.name, stems) for each in contestants]
+            known = None
+            if truth is not None:
+                files = folders[Path(truth)].labels_for(source.name)
+                known = Truth.read(files, source.name, image, reading.plane, zero_is_label)
+            entries = [each.entry(image, source.name) for each in contestants]
             scores = [ImageScores.of(source.name, image, entry, known) for entry in entries]
         except Exception as error:  # One image must not cost the others.
             evaluation.failures.append(described(error, source))

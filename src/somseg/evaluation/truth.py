@@ -1,14 +1,15 @@
 """One image's truth, and how a label map does against it."""
 
-from collections.abc import Container
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.picture import filled
-from somseg.files.label_images import LabelFolder, read_stored_boundaries
+from somseg.files.annotations.areas import VOID, Grid
+from somseg.files.annotations.truth import read_label_maps, read_stored_boundaries
 from somseg.metrics.boundaries import boundary_counts, boundary_map
 from somseg.metrics.label_maps import dense_labels, overlaps
 from somseg.metrics.regions import RegionScores, class_overlap, scores_of_overlaps
@@ -21,17 +22,20 @@ class Truth:
     known: np.ndarray  # Where some map has a label.
 
     @classmethod
-    def read(cls, folder: LabelFolder, name: str, image: Image, others: Container[str], zero_is_label: bool) -> "Truth":
+    def read(cls, files: list[Path], name: str, image: Image, plane: int | None, zero_is_label: bool) -> "Truth":
         maps = []
-        for each in folder.maps_for(name, image.shape, others):
-            labels = dense_labels(each, f"The truth of {name}")[0]
+        for each in (each for path in files for each in read_label_maps(path, Grid.of(image, plane))):
+            labels = dense_labels(np.maximum(each, 0), f"The truth of {name}")[0]
             # In a black and white mask, black is the background, and a label like any other.
-            labels += zero_is_label or np.count_nonzero(np.bincount(labels.ravel())[1:]) < 2
-            maps.append(labels * image.valid)
+            is_mask = np.count_nonzero(np.bincount(labels.ravel())[1:]) < 2
+            void = each == VOID
+            if is_mask and each.all():  # One label on nodata is a mask too.
+                void[:] = False
+            maps.append((labels + (zero_is_label or is_mask)) * (image.valid & ~void))
         if not all(each.any() for each in maps):
             raise SomsegError(f"The truth of {name} labels none of its valid pixels.")
         known = np.any(maps, axis=0)
-        stored = [each for path in folder.files_for(name, others) for each in read_stored_boundaries(path)]
+        stored = [each for path in files for each in read_stored_boundaries(path)]
         if [each.shape for each in stored] != [each.shape for each in maps]:
             stored = [_borders(each) for each in maps]
         return cls(maps, [each & known for each in stored], known)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.errors import OptionError, SomsegError, check_number, check_whole
+from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
 from somseg.files.decoding import blaming, read_whole
 from somseg.files.readers.bands import check_bands
@@ -29,7 +29,7 @@ def read_image(
     bands : the bands to keep, in order, as numbers from 1 or as names; all by default
     plane : which image of a stack over time or depth, from 1; a stack is refused without it
     pixel_size : in micrometres, one number or (width, height); it overrides the file's metadata
-    mask : an array or the path of an image; only pixels where it is non-zero and not transparent count
+    mask : an array, or the path of an image or of polygons; only pixels that it marks count
     """
     size = check_options(bands, plane, pixel_size)
     with blaming(name := os.fspath(path)):
@@ -37,22 +37,11 @@ def read_image(
     if size is not None:
         image = replace(image, pixel_size=size)
     if isinstance(mask, str | os.PathLike):
-        with blaming(f"the mask {mask} for {name}"):
-            cover = read_whole(Path(mask), os.fspath(mask), as_mask=True)
-        check_fit(name, image.shape, cover.name, cover.shape)
-        return under(cover, image)
+        from somseg.files.annotations.areas import Grid
+        from somseg.files.annotations.masks import open_mask
+
+        mask = open_mask(Path(mask), Grid.of(image, plane))(slice(0, image.shape[0]), slice(0, image.shape[1]))
     return image.masked(mask)
-
-
-def under(cover: Image, image: Image) -> Image:
-    """The image, counting only where a mask file is neither zero nor transparent."""
-    return image.masked(cover.pixels.any(axis=2) & cover.valid)
-
-
-def check_fit(name: str, shape: tuple[int, int], mask_name: str, mask_shape: tuple[int, int]) -> None:
-    if mask_shape != shape:
-        sizes = [f"{width} x {height}" for height, width in (shape, mask_shape)]
-        raise SomsegError(f"{name} is {sizes[0]} pixels, but the mask {mask_name} is {sizes[1]}.")
 
 
 def check_options(bands: object, plane: int | None, size: Any) -> tuple[float, float] | None:

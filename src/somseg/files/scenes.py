@@ -9,8 +9,9 @@ from typing import Any
 
 from somseg.core.image import Image, Place
 from somseg.files.decoding import blaming, files_behind, finished, read_whole, reader_of
+from somseg.files.readers.limits import Unreadable
 from somseg.files.readers.places import declared_nodata, read_place, sidecars
-from somseg.files.reading import check_fit, check_options, under
+from somseg.files.reading import check_options
 
 HUGE_PIXELS, HUGE_BYTES = 64_000_000, 400_000_000  # Above either, windows are better than reading it whole.
 _opening = threading.Lock()
@@ -27,9 +28,8 @@ class FileScene:
     nodata: float | None
     chosen: tuple[int | str, ...] | None = None  # Bands.
     pixel_size: tuple[float, float] | None = None
-    mask: "FileScene | None" = None
+    mask: tuple[Path, int] | None = None  # Its file and stamp.
     grey: bool = False  # Whether to take one band of three that are equal.
-    as_mask: bool = False
 
     @classmethod
     def open(
@@ -39,23 +39,24 @@ class FileScene:
         plane: int | None = None,
         pixel_size: float | None = None,
         mask: Path | None = None,
-        as_mask: bool = False,
     ) -> "FileScene":
         """Reads only the header of a TIFF or a Zarr store. Other formats have no windows, and are read whole."""
         path, sides = path.absolute(), check_options(bands, plane, pixel_size)
         with blaming(str(path)):
-            stamp, beside = hash(tuple(file.stat().st_ctime_ns for file in files_behind(path))), sidecars(path)
-            source, nodata = _source(path, plane, stamp, None, as_mask), declared_nodata(beside)
+            stamp, beside = _stamp(path), sidecars(path)
+            source, nodata = _source(path, plane, stamp, None), declared_nodata(beside)
             if isinstance(source, Image):
                 size, place = source.pixels[0, 0].nbytes, source.place
             else:
                 driver = source.read(slice(0, 1), slice(0, 1)).geo_driver
-                size, place = source.pixel_bytes, None if as_mask else read_place(path, driver, beside)
-        cover = None if mask is None else cls.open(mask, as_mask=True)
-        if cover:
-            check_fit(str(path), source.shape, str(mask), cover.shape)
+                size, place = source.pixel_bytes, read_place(path, driver, beside)
         chosen = None if bands is None else tuple(bands)
-        return cls(path, plane, stamp, source.shape, size, place, nodata, chosen, sides, cover, as_mask=as_mask)
+        scene = cls(path, plane, stamp, source.shape, size, place, nodata, chosen, sides)
+        if mask is not None:
+            with blaming(f"the mask {mask}"):
+                scene = replace(scene, mask=(mask.absolute(), _stamp(mask)))
+            scene.window(slice(0, 1), slice(0, 1))  # So that a mask that does not fit is refused now.
+        return scene
 
     @property
     def name(self) -> str:
@@ -77,15 +78,17 @@ class FileScene:
             if isinstance(source, Image):
                 image = source.window(rows, columns)
             else:
-                image = finished(source.read(rows, columns), self.name, self.chosen, self.nodata, self.as_mask)
+                image = finished(source.read(rows, columns), self.name, self.chosen, self.nodata)
         if self.pixel_size:
             image = replace(image, pixel_size=self.pixel_size)
         if self.mask:
-            image = under(self.mask.window(rows, columns), image)
+            with _opening:
+                mask = _opened_mask(*self.mask, self.name, self.shape, self.place, image.position, self.plane)
+            image = image.masked(mask(rows, columns))
         return image.greyed() if self.grey else image
 
     def _source(self) -> Any:
-        return _source(self.path, self.plane, self.stamp, self.chosen, self.as_mask)
+        return _source(self.path, self.plane, self.stamp, self.chosen)
 
 
 def is_huge(path: Path, plane: int | None = None) -> bool:
@@ -103,16 +106,36 @@ def is_huge(path: Path, plane: int | None = None) -> bool:
 def release() -> None:
     """Let go of the files and decoded strips that this process holds."""
     _opened.cache_clear()
+    _opened_mask.cache_clear()
 
 
-def _source(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None, as_mask: bool) -> Any:
+def _stamp(path: Path) -> int:
+    return hash(tuple(file.stat().st_ctime_ns for file in files_behind(path)))
+
+
+def _source(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None) -> Any:
     with _opening:
-        return _opened(path, plane, stamp, bands, as_mask)
+        return _opened(path, plane, stamp, bands)
 
 
-@lru_cache(maxsize=3)
-def _opened(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None, as_mask: bool) -> Any:
-    return _windows(path, plane) or read_whole(path, str(path), plane, bands, as_mask)
+@lru_cache(maxsize=2)
+def _opened(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None) -> Any:
+    return _windows(path, plane) or read_whole(path, str(path), plane, bands)
+
+
+@lru_cache(maxsize=1)
+def _opened_mask(path: Path, stamp: int, *image: Any) -> Any:
+    """`image` is what a `Grid` takes."""
+    from somseg.files.annotations.areas import Grid
+    from somseg.files.annotations.masks import open_mask
+
+    grid = Grid(*image)
+    with blaming(f"the mask {path}"):
+        try:
+            windows = _windows(path, None)
+        except Unreadable:  # It may be a stack, like its image.
+            windows = _windows(path, grid.plane)
+        return open_mask(path, grid, windows)
 
 
 def _windows(path: Path, plane: int | None) -> Any:

@@ -8,7 +8,9 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.picture import Picture
-from somseg.files.label_images import LabelFolder
+from somseg.files.annotations.areas import Grid
+from somseg.files.annotations.folder import AnnotationFolder, name_unused
+from somseg.files.annotations.truth import read_label_maps
 from somseg.files.reading import read_image
 from somseg.merging.working import Working
 from somseg.metrics.label_maps import dense_labels
@@ -60,12 +62,14 @@ class Example:
 
 def read_examples(images: Path, truth: Path) -> list[Example]:
     """Each photo in a folder with its label maps, at the working size."""
-    labels, examples = LabelFolder(truth), []
-    for path in sorted(images.glob("[!.]*.*")):
-        picture = Picture.of(read_image(path))
-        humans = [
-            dense_labels(each, path.stem)[0].astype(np.uint16) for each in labels.maps_for(path.name, picture.shape)
-        ]
+    paths = {path.name: path for path in sorted(images.glob("[!.]*.*"))}
+    folder, examples = AnnotationFolder(truth, paths), []
+    name_unused(folder.unused())
+    for name, path in paths.items():
+        picture = Picture.of(image := read_image(path))
+        files = folder.labels_for(name)
+        maps = (each for file in files for each in read_label_maps(file, Grid.of(image)))
+        humans = [dense_labels(np.maximum(each, 0), name)[0].astype(np.uint16) for each in maps]
         examples.append(Example(picture.rgb, humans).resized(Working.of(Picture(picture.rgb)).rgb.shape[1::-1]))
     if not examples:
         raise SomsegError(f"There are no images in {images}.")
