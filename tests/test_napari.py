@@ -1,6 +1,7 @@
 """The parts of the plugin that need neither napari nor a display."""
 
 import dask.array as da
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -14,6 +15,7 @@ from somseg.napari import source, tiles
 from somseg.napari.classroom import Classroom
 from somseg.napari.cuts import STEPS, Cuts
 from somseg.napari.edits import Edits, joined
+from somseg.napari.layers import FILE
 from somseg.napari.opening import layer_data
 from somseg.napari.source import Source
 
@@ -70,6 +72,46 @@ def test_a_tiff_of_many_bands_opens_as_the_command_reads_it(tmp_path, monkeypatc
     if huge:
         monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
     assert np.array_equal(np.asarray(layer_data(tmp_path / "bands.tif")[0]), np.moveaxis(pixels, -1, 0))
+
+
+def awkward_file(kind, path, photo):
+    """Write a TIFF whose stored values are not what counts. Returns the plane to look at, as an index and a number."""
+    hole = np.ones(photo.shape[:2], bool)
+    hole[:70, 100:] = False
+    if kind == "alpha":
+        tifffile.imwrite(path, np.dstack([photo, hole * np.uint8(255)]), tile=(64, 64), extrasamples=["unassalpha"])
+    elif kind == "nodata":
+        values = np.where(hole, photo[:, :, 0].astype(np.uint16), 7777)
+        tifffile.imwrite(path, values, extratags=[(42113, "s", 0, "7777")])
+    elif kind == "profile":
+        tifffile.imwrite(path, photo, iccprofile=imagecodecs.cms_profile("adobergb"), tile=(64, 64))
+    elif kind == "turned":
+        tifffile.imwrite(path, photo, extratags=[(274, "H", 1, 6)])
+    else:
+        stack = np.random.default_rng(0).integers(0, 99, (2, 3, 2, *photo.shape[:2]), np.uint16)
+        stack[1, 1] += np.moveaxis(photo[:, :, :2], 2, 0) * np.uint16(9)
+        about = {"axes": "TZCYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "Channel": {"Name": ["DAPI", "GFP"]}}
+        turned = [(274, "H", 1, 7, False)] * (kind == "turned stack")
+        tifffile.imwrite(path, stack, ome=True, metadata=about, extratags=turned)
+        return (slice(None), 1, 1), 5
+    return (), 1
+
+
+@pytest.mark.parametrize("huge", [False, True])
+@pytest.mark.parametrize("kind", ["alpha", "nodata", "profile", "turned", "stack", "turned stack"])
+def test_a_layer_is_what_the_command_reads(photo, tmp_path, monkeypatch, kind, huge):
+    index, plane = awkward_file(kind, path := tmp_path / "a.tif", photo)
+    monkeypatch.setattr(source, "HUGE_PIXELS", 20_000 if huge else 10**9)
+    expected, (data, settings, _) = somseg.read_image(path, plane=plane), layer_data(path)
+    shown = np.moveaxis(data[index], 0, -1) if index else data
+    assert np.array_equal(np.atleast_3d(np.asarray(shown)), expected.pixels)
+    assert settings.get("scale", (1, 1))[-2:] == (expected.pixel_size or (1, 1))[::-1]
+
+    chosen = Source("a", [shown], read=settings["metadata"][FILE].reader(index))
+    found = chosen.image().window(*map(slice, (0, 0), expected.shape))
+    assert np.array_equal(found.pixels, expected.pixels) and np.array_equal(found.valid, expected.valid)
+    assert (found.pixel_size, found.band_names) == (expected.pixel_size, expected.band_names)
+    assert np.array_equal(chosen.overview()[0].valid, expected.valid[1::2, 1::2] if huge else expected.valid)
 
 
 def test_a_listener_cancels_a_folder_and_the_next_run_carries_on(photo, taught, tmp_path):

@@ -11,11 +11,13 @@ from types import SimpleNamespace
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from conftest import needs
 from PIL import Image
 
 import somseg
 from somseg.napari import source, tiles
+from somseg.napari.opening import layer_data
 
 
 @pytest.fixture(scope="module")
@@ -320,3 +322,44 @@ def test_a_huge_layer_is_classified_only_where_it_is_viewed(app, photo, monkeypa
     assert app.layer("classes").get_value((10, 10), world=True) is not None
     app.press(app.segment, "Segment")
     assert app.layer("regions").data.shape == image.data[2].shape[:2] and not app.notes
+
+
+@pytest.mark.parametrize("huge", [False, True])
+def test_a_file_gets_the_commands_model_and_classes(app, photo, tmp_path, monkeypatch, huge):
+    monkeypatch.setattr(source, "HUGE_PIXELS", 20_000 if huge else 10**9)
+    bands = np.moveaxis(photo[:, :, :2], 2, 0) * np.uint16(9)
+    bands[:, 80:120, 50:200] = 7777
+    about = {"axes": "ZCYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "Channel": {"Name": ["DAPI", "GFP"]}}
+    path, nodata = tmp_path / "a.ome.tif", [(42113, "s", 0, "7777")]
+    tifffile.imwrite(path, np.stack([bands[:, ::-1], bands, bands[:, ::-1]]), metadata=about, extratags=nodata)
+    data, settings, _ = layer_data(path)
+    layer = app.viewer.add_image(data, **settings)
+    app.viewer.dims.set_current_step(1, 1)
+    strokes, image = teach(app), somseg.read_image(path, plane=2)
+    expected = somseg.fit(image, scribbles=strokes.data)
+    assert not image.valid.all() and not app.notes
+    classes = app.layer("classes").data
+    assert np.array_equal(classes[0] if huge else classes, expected.classify(image).classes)
+    values = app.classes.model().classifier.values
+    assert values.band_names == ("DAPI", "GFP") and values.pixel_size == expected.classifier.values.pixel_size
+
+    app.classes.chooser.channels.setCurrentIndex(0)
+    app.viewer.dims.set_current_step(0, 1)
+    assert app.classes.chooser.source().image().window(slice(0, 1), slice(0, 1)).band_names == ("GFP",)
+    layer.data = layer.data * 0  # It no longer shows the file.
+    assert not app.classes.chooser.source().image().window(slice(0, 9), slice(0, 9)).pixels.any()
+
+
+def test_a_layers_scale_is_its_pixel_size(app, photo):
+    layer = app.viewer.add_image(photo, scale=(250, 500))
+    assert app.classes.chooser.source().image().pixel_size is None
+    layer.units = "nm", "nm"
+    assert app.classes.chooser.source().image().pixel_size == pytest.approx((0.5, 0.25))
+
+
+def test_a_huge_layers_transparent_pixels_are_masked(app, photo, taught, monkeypatch):
+    monkeypatch.setattr(source, "HUGE_PIXELS", 20_000)
+    app.viewer.add_image(np.dstack([photo, (opaque := photo[:, :, 0] < 200) * np.uint8(255)]))
+    app.classes.use(taught)
+    app.settle()
+    assert np.array_equal(app.layer("classes").data[0], taught.classify(photo, mask=opaque).classes)

@@ -1,15 +1,47 @@
 """From image layers to a `Source`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from somseg import SomsegError
+from somseg import Image, SomsegError, read_image
+from somseg.files.scenes import FileScene
 from somseg.napari.source import Source, lazy
 
 # Keys of a layer's metadata, for what a file says and napari has no place for.
-MASK, CHANNEL_AXIS = "somseg_mask", "somseg_channel_axis"
+FILE, MASK, CHANNEL_AXIS = "somseg_file", "somseg_mask", "somseg_channel_axis"
+
+
+@dataclass(frozen=True, eq=False)
+class LayerFile:
+    """The file that a layer shows. Working from it gives what the command gives."""
+
+    path: Path
+    data: Any  # The layer's finest level, as it was opened.
+    planes: tuple[int, ...]  # The lengths of the stack's axes.
+    channels: bool  # Whether the layer's first axis holds the bands.
+    whole: Image | None  # If it is in memory.
+
+    def is_shown_by(self, level: Any) -> bool:
+        """Not once the user has replaced a layer's data. A Dask array's name outlasts duplicating the layer."""
+        return level is self.data or getattr(level, "name", 0) == getattr(self.data, "name", 1)
+
+    def reader(self, index: tuple[int | slice, ...]) -> Callable[[bool], Any] | None:
+        """For `Source.read`, from an index into the layer's leading axes. None if it takes planes for bands."""
+        band, stack = (index[0], index[1:]) if self.channels else (None, index)
+        if not all(isinstance(each, int) for each in stack):
+            return None
+        plane = int(np.arange(np.prod(self.planes)).reshape(self.planes)[stack]) + 1
+        return partial(self._read, [band + 1] if isinstance(band, int) else None, plane)
+
+    def _read(self, bands: list[int] | None, plane: int, huge: bool) -> Any:
+        if huge:
+            return FileScene.open(self.path, bands, plane)
+        return self.whole if self.whole and not bands else read_image(self.path, bands=bands, plane=plane)
 
 
 def source_of(viewer: Any, layers: Sequence[Any], channel_axis: int | None = None, edits: int = 0) -> Source:
@@ -27,7 +59,16 @@ def source_of(viewer: Any, layers: Sequence[Any], channel_axis: int | None = Non
         levels, mask = [level[:, :, :3] for level in levels], levels[0][:, :, 3]
     where = tuple(index for index in plane if isinstance(index, int))
     version = tuple((layer.unique_id, id(layer.data)) for layer in layers), channel_axis, edits
-    return Source(first.name, levels, mask, first.unique_id, where, version, placement_of(first))
+    file = first.metadata.get(FILE)
+    read = file.reader(plane) if file and len(layers) == 1 and file.is_shown_by(_levels(first)[0]) else None
+    placement = placement_of(first)
+    return Source(first.name, levels, mask, first.unique_id, where, version, placement, _pixel_size(first), read)
+
+
+def _pixel_size(layer: Any) -> tuple[float, float] | None:
+    """Width and height in micrometres, if the layer's scale is in a unit of length."""
+    height, width = (abs(float(scale)) * unit for scale, unit in zip(layer.scale[-2:], layer.units[-2:], strict=True))
+    return (width.m_as("um"), height.m_as("um")) if width.check("[length]") and height.check("[length]") else None
 
 
 def placement_of(layer: Any) -> dict[str, Any]:

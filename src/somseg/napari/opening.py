@@ -7,9 +7,10 @@ import numpy as np
 
 import somseg
 from somseg.files.samples import CREDIT, sample_photos
+from somseg.files.scenes import FileScene
 from somseg.napari import source
-from somseg.napari.layers import CHANNEL_AXIS, MASK
-from somseg.napari.stored import stored_levels
+from somseg.napari.layers import CHANNEL_AXIS, FILE, MASK, LayerFile
+from somseg.napari.stored import shown_levels, stored_levels
 
 LayerData = tuple[Any, dict[str, Any], str]
 _COARSEST_SIDE = 2048
@@ -22,44 +23,34 @@ def sample() -> list[LayerData]:
 
 
 def layer_data(path: Path) -> LayerData:
-    """As the command line reads it. A TIFF or Zarr file that is huge, or a stack, opens lazily and as stored."""
+    """As the command line reads it. A TIFF or Zarr file that is huge, or a stack, opens lazily."""
     try:
-        levels, axes = stored_levels(path)
-        sides = dict(zip(axes, levels[0].shape, strict=True))
-        large = sides["y"] * sides["x"] > source.HUGE_PIXELS
-        stack = any(side > 1 for axis, side in sides.items() if axis not in "yxcs")
+        levels = stored_levels(path)
+        *planes, height, width, _ = levels[0].shape
     except Exception:  # Reading it will say what is wrong.
-        large = stack = False
-    return _lazily(path, levels, axes) if large or stack else _whole(path)
+        planes, height, width = [], 0, 0
+    planes = [count for count in planes if count > 1]
+    if planes or height * width > source.HUGE_PIXELS:
+        whole, first = None, FileScene.open(path, plane=1).window(slice(0, 1), slice(0, 1))
+        single = tuple(axis for axis, count in enumerate(levels[0].shape[:-3]) if count == 1)
+        levels = [level.squeeze(single) for level in shown_levels(path, levels)]
+        while max(levels[-1].shape[-3:-1]) > _COARSEST_SIDE:
+            levels.append(levels[-1][..., ::2, ::2, :])
+    else:
+        whole = first = somseg.read_image(path)
+        levels = [whole.pixels]
 
-
-def _whole(path: Path) -> LayerData:
-    image = somseg.read_image(path)
-    pixels, bands = image.pixels, image.pixels.shape[2]
-    metadata: dict[str, Any] = {MASK: image.mask}
-    settings = {"name": path.stem, "rgb": bands == 3 and pixels.dtype == np.uint8, "metadata": metadata}
-    if bands == 1:
-        pixels = pixels[:, :, 0]
-    elif not settings["rgb"]:
-        pixels, metadata[CHANNEL_AXIS] = np.moveaxis(pixels, -1, 0), 0
-    if image.pixel_size:
-        extra = CHANNEL_AXIS in metadata
-        settings |= {"scale": (1,) * extra + image.pixel_size[::-1], "units": ("pixel",) * extra + ("um", "um")}
-    return pixels, settings, "image"
-
-
-def _lazily(path: Path, levels: list[Any], axes: str) -> LayerData:
-    first = levels[0]
-    bands = next((axes.index(axis) for axis in "sc" if axis in axes and first.shape[axes.index(axis)] > 1), None)
-    rgb = bands is not None and first.dtype == np.uint8 and first.shape[bands] in ((3, 4) if "s" in axes else (3,))
-    plane, channel = [axes.index("y"), axes.index("x")], [] if bands is None else [bands]
-    rest = [axis for axis in range(len(axes)) if axis not in plane + channel]
-    order = rest + plane + channel if rgb else channel + rest + plane
-    single = tuple(place for place, axis in enumerate(order) if axis in rest and first.shape[axis] == 1)
-    levels = [source.lazy(level).transpose(order).squeeze(single) for level in levels]
-    halved = (..., slice(None, None, 2), slice(None, None, 2), *[slice(None)] * rgb)
-    while max(levels[-1].shape[-2 - rgb :][:2]) > _COARSEST_SIDE:
-        levels.append(levels[-1][halved])
-    metadata = {CHANNEL_AXIS: 0} if channel and not rgb else {}
+    rgb = first.bands == 3 and levels[0].dtype == np.uint8
+    channels = first.bands > 1 and not rgb
+    if not rgb:
+        levels = [np.moveaxis(level, -1, 0) if channels else level[..., 0] for level in levels]
+    metadata: dict[str, Any] = {
+        FILE: LayerFile(path.absolute(), levels[0], tuple(planes), channels, whole),
+        MASK: whole and whole.mask,
+        CHANNEL_AXIS: 0 if channels else None,
+    }
     settings = {"name": path.stem, "rgb": rgb, "multiscale": len(levels) > 1, "metadata": metadata}
+    if first.pixel_size:
+        others = channels + len(planes)
+        settings |= {"scale": (1,) * others + first.pixel_size[::-1], "units": ("pixel",) * others + ("um", "um")}
     return levels if len(levels) > 1 else levels[0], settings, "image"

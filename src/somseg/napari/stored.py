@@ -1,34 +1,85 @@
-"""The pyramid in a TIFF or Zarr file, with every plane, and its values as stored."""
+"""Lazy arrays of a TIFF or Zarr file, to show it: every plane, upright and in the colours that somseg sees."""
 
+from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
+import dask.array as da
+import numpy as np
 import tifffile
 import zarr
 from zarr.storage import WrapperStore
 
 from somseg.files.decoding import reader_of
+from somseg.files.readers.meaning import Meaning, interpret
 from somseg.files.readers.ome_zarr import ZarrImage
 from somseg.files.readers.tiff_planes import find_plane
+from somseg.files.readers.tiff_windows import TiffWindows
+from somseg.files.scenes import FileScene
+from somseg.napari.source import lazy
 
 
-def stored_levels(path: Path) -> tuple[list[Any], str]:
-    """The levels, unread, and a letter for each axis. Other formats have none."""
-    reader = reader_of(path)
-    return _of_tiff(path) if reader == "tiff" else _of_zarr(path) if reader == "ome_zarr" else ([], "")
-
-
-def _of_tiff(path: Path) -> tuple[list[Any], str]:
+def stored_levels(path: Path) -> list[Any]:
+    """The pyramid, finest first. Each level is (*planes, H, W, samples) as stored. Other formats have none."""
+    if reader_of(path) == "ome_zarr":
+        image = ZarrImage.open(path)
+        return [_samples_last(lazy(level), image.axes) for level in image.levels]
+    if reader_of(path) != "tiff":
+        return []
     with tifffile.TiffFile(path) as file:
-        plane = find_plane(file, 0)
+        plane = find_plane(file, 1)
         series, count = file.series.index(plane.series), len(plane.series.levels)
-    stores = [tifffile.imread(path, aszarr=True, series=series, level=n) for n in range(count)]
-    return [zarr.open(_WholeChunks(store), mode="r") for store in stores], plane.axes.lower()
+    stores = [_WholeChunks(tifffile.imread(path, aszarr=True, series=series, level=n)) for n in range(count)]
+    axes = list(plane.axes.lower().replace("s", "c"))
+    return [_samples_last(lazy(zarr.open(store, mode="r")), axes) for store in stores]
 
 
-def _of_zarr(path: Path) -> tuple[list[Any], str]:
-    image = ZarrImage.open(path)
-    return image.levels, "".join(axis[0] for axis in image.axes)
+def shown_levels(path: Path, levels: list[Any]) -> list[Any]:
+    """Stored levels as (*planes, H, W, bands), with what the file says of its colours and orientation applied."""
+    if reader_of(path) != "tiff":
+        return levels
+    windows = TiffWindows(path, 1)
+    if not windows.has_windows:
+        return [_plane_by_plane(path, levels[0].shape[:-3])]
+    meaning = windows.read(slice(0, 1), slice(0, 1)).meaning
+    if meaning.model == "bands" and meaning.alpha is None and levels[0].shape[-1] > 1:
+        return levels  # Showing one channel need not read the others.
+    like = _colours(meaning, np.zeros((1, 1, levels[0].shape[-1]), levels[0].dtype))
+    return [
+        level.rechunk({-1: -1}).map_blocks(
+            partial(_colours, meaning), chunks=(*level.chunks[:-1], like.shape[-1]), meta=_meta(level.ndim, like)
+        )
+        for level in levels
+    ]
+
+
+def _samples_last(level: Any, axes: list[str]) -> Any:
+    planes = [i for i, axis in enumerate(axes) if axis not in ("y", "x", "c")]
+    samples = [i for i, axis in enumerate(axes) if axis == "c"]
+    level = level.transpose([*planes, axes.index("y"), axes.index("x"), *samples])
+    return level.reshape(*level.shape[: len(planes) + 2], prod(level.shape[len(planes) + 2 :]))
+
+
+def _colours(meaning: Meaning, block: np.ndarray) -> np.ndarray:
+    pixels = interpret(block.reshape(-1, *block.shape[-2:]), meaning)[0]
+    return pixels.reshape(*block.shape[:-1], -1)
+
+
+def _plane_by_plane(path: Path, planes: tuple[int, ...]) -> Any:
+    """For a file whose planes can only be read whole."""
+
+    def read(block_id: tuple[int, ...]) -> np.ndarray:
+        scene = FileScene.open(path, plane=int(np.ravel_multi_index(block_id[:-3], planes)) + 1)
+        return scene.window(*map(slice, (0, 0), scene.shape)).pixels[(None,) * len(planes)]
+
+    first = read((0,) * (len(planes) + 3))
+    chunks = (*((1,) * count for count in planes), *((side,) for side in first.shape[-3:]))
+    return da.map_blocks(read, chunks=chunks, meta=_meta(first.ndim, first))
+
+
+def _meta(ndim: int, like: np.ndarray) -> np.ndarray:
+    return np.empty((0,) * ndim, like.dtype)
 
 
 class _WholeChunks(WrapperStore[Any]):
