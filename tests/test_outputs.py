@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -94,6 +95,16 @@ def test_exports_keep_planes_and_folders(tmp_path, model, tile):
     assert json.loads((tmp_path / "out/coco/day/a.json").read_text())["images"][0]["file_name"] == "day/a.tif"
 
 
+@tiled_or_not
+def test_a_frame_is_masked(tmp_path, photo, taught, tile):
+    tifffile.imwrite(tmp_path / "a.tif", np.pad(photo, ((20, 20), (0, 0), (0, 0))))
+    somseg.classify_files(tmp_path / "a.tif", tmp_path / "classes", taught, tile=tile)
+    somseg.segment_files(tmp_path / "a.tif", tmp_path / "regions", "kmeans", tile=tile)
+    for folder in "classes", "regions":
+        labels = tifffile.imread(tmp_path / folder / "labels/a.tif")
+        assert np.array_equal(labels > 0, np.pad(np.ones(photo.shape[:2], bool), ((20, 20), (0, 0))))
+
+
 def test_no_absolute_path_is_written(tmp_path):
     source, out = save(tmp_path / "a.png", two_halves()), tmp_path / "out"
     MergeWeights.load(None).save(weights := tmp_path / "own.npz")
@@ -169,3 +180,9 @@ def test_a_plain_zarr_array_gets_a_pyramid(tmp_path, model):
 def test_zarr_units(tmp_path, unit, micrometres):
     ome_zarr(tmp_path / "a.zarr", 3, [np.ones((1, 1, 1, 2, 2), np.uint8)], [[1, 2, 3]], unit)
     assert somseg.read_image(tmp_path / "a.zarr").pixel_size == pytest.approx((3 * micrometres, 2 * micrometres))
+
+
+def test_tiles_are_written_without_isal(tmp_path, model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "isal.isal_zlib", None)
+    somseg.classify_files(save(tmp_path / "a.png", two_halves()), tmp_path / "out", model, tile=64, workers=1)
+    assert np.array_equal(tifffile.imread(tmp_path / "out/labels/a.tif"), model.classify(two_halves()).classes)

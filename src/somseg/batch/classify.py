@@ -60,7 +60,7 @@ class ClassifyTask(Task):
         result = self.model.classify(image, min_area=self.pixels_to_keep(image), workers=workers)
         outputs.add_result(replace(result, settings=self.settings), self.exports)
         outputs.add_raster("confidence", cv2.convertScaleAbs(result.confidence, alpha=255), image)
-        confidence = float(result.confidence.sum(dtype=float) / image.valid.sum())
+        confidence = float(result.confidence.sum(dtype=float) / result.image.valid.sum())
         picture = result.picture()
         sheet = patch_sheet(
             image.shape, lambda *box: picture[box], places := patch_places(result.classes, result.legend.numbers)
@@ -69,7 +69,7 @@ class ClassifyTask(Task):
 
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
         store, classifier, legend = tiling.store, self.model.classifier, self.model.legend
-        scene = replace(tiling.scene, grey=classifier.values.needs_greying(tiling.scene))
+        scene = tiling.scene.greyed() if classifier.values.needs_greying(tiling.scene) else tiling.scene
         tiling = replace(tiling, scene=scene)
         scale, rendering = classifier.values.scale_for(Profile.of(scene)), Rendering.of(sample_image(scene, 16))
         plan = Plan(

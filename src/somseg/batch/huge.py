@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from somseg.api.images import as_scene
 from somseg.batch.outputs import Outputs, description
 from somseg.core.picture import Picture
 from somseg.files.exports import RegionSet
 from somseg.files.label_writing import write_raster
 from somseg.files.pyramids import Pyramid
-from somseg.files.scenes import FileScene
 from somseg.files.zarr_labels import write_zarr_labels
 from somseg.metrics.label_maps import dense_labels
 from somseg.regions.connect import Runs
@@ -32,10 +32,13 @@ from somseg.tiled.tables import write_tables
 class Tiling:
     """How one scene is to be tiled."""
 
-    scene: FileScene
+    scene: Any  # Given a `FileScene`, it holds a `ContentScene` of it.
     side: int
     engine: Engine
     folder: Path  # For finished tiles. Its name changes with the input and the settings.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scene", as_scene(self.scene))
 
     @property
     def store(self) -> TileStore:
@@ -55,9 +58,8 @@ class Tiling:
         labels = self.pyramid(
             partial(self.store.read, name), greatest, colours=colours, nodata=0, description=description(settings)
         )
-        if self.scene.path.suffix.lower() == ".zarr":
-            path = outputs.new("labels", ".zarr")
-            write_zarr_labels(path, labels, name, self.scene.path, self.scene.plane, self.engine.map)
+        if (file := self.scene.source).path.suffix.lower() == ".zarr":
+            write_zarr_labels(outputs.new("labels", ".zarr"), labels, name, file.path, file.plane, self.engine.map)
         else:
             outputs.files += labels.write_tiff(outputs.path("labels", ".tif"), self.engine.map, self.folder)
         self._draw_overview(plan, joined, legend, outputs)
