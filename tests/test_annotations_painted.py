@@ -169,6 +169,13 @@ def test_soft_or_lossy_truth_has_one_label_a_paint(tmp_path, suffix, paints):
     assert (table[truth] == found).mean() > 0.99
 
 
+def test_hairlines_that_a_jpeg_smears_are_not_lost_in_silence(tmp_path):
+    picture = np.full(PHOTO.shape, (255, 0, 0), np.uint8)
+    picture[:, 10::20] = 0, 200, 0
+    with pytest.raises(SomsegError, match="thin"):
+        read_label_maps(written(tmp_path / "a.jpg", picture))
+
+
 def test_many_close_labels_are_not_taken_for_soft_edges(tmp_path):
     y, x = np.indices(THIRDS.shape)
     labels = (y // 10 * 18 + x // 10).astype(np.uint8)

@@ -52,7 +52,8 @@ class Reading:
             return self.mask
         folder = _listed(self.mask, self.__dict__["_made"])
         files = folder.files_for(source.name, layers=False)
-        if not (files := [path for path in files if path.absolute() != source.path]):  # It may lie beside its image.
+        # A mask may lie beside its image, which has the same stem.
+        if not (files := [path for path in files if path.resolve() != source.path.resolve()]):
             raise SomsegError(f"There is no mask for {source.name} in {self.mask}.")
         if len(files) > 1:
             raise SomsegError(f"Both {files[0]} and {files[1]} could be the mask of {source.name}. Remove one.")

@@ -44,7 +44,7 @@ def teach_from_files(survey: Survey, files: dict[Source, list[Path]], reading: R
                 continue
             owners.append(source)
             if not read[-1].places:
-                say(f"There are no strokes in {str(path)!r}.")
+                say(f"There are no strokes in {path}.")
     everything, numbers = matched(read)
     marks: dict[Source, list[Marks]] = {}
     for source, each in zip(owners, everything, strict=True):

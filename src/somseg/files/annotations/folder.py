@@ -82,13 +82,14 @@ class AnnotationFolder:
 
 def name_unused(paths: Iterable[Path]) -> None:
     """Tell the user, through `logging`, of files that were not used."""
-    if names := [repr(str(path)) for path in paths]:
+    if names := [str(path) for path in paths]:
         more = f" and {len(names) - 20} more" * (len(names) > 20)
         say(f"Not used, being named after no image or of no known kind: {', '.join(names[:20])}{more}.")
 
 
 def say(message: str) -> None:
-    logging.getLogger("somseg").warning("somseg: %s", message)
+    """One line, in which a file's name cannot send the terminal commands."""
+    logging.getLogger("somseg").warning("somseg: %s", "".join(c if c.isprintable() else "?" for c in message))
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

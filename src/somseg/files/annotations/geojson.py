@@ -58,7 +58,7 @@ def _class(label: Any) -> tuple[Key | None, str | None]:
     if isinstance(label, int | float):
         return int(label) if label >= -1 and label % 1 == 0 else str(label), None
     if not isinstance(label, dict) or not label:
-        return label or None, None
+        return str(label or "").strip() or None, None
     parent = _class(label.get("parentClass"))[0]
     name = ": ".join(map(str, filter(None, [parent, *(label.get("names") or [label["name"]])])))
     colour = label.get("color", label.get("colorRGB"))

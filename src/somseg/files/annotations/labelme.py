@@ -15,7 +15,7 @@ def labelme_shapes(content: dict[str, Any]) -> list[Shape]:
 
 
 def _shapes(entry: dict[str, Any]) -> list[Shape]:
-    kind, name = entry.get("shape_type") or "polygon", str(entry["label"] or "") or None
+    kind, name = entry.get("shape_type") or "polygon", str(entry["label"] or "").strip() or None
     points = np.array(entry["points"], float).reshape(len(entry["points"]), 2)
     if not len(points) or not np.isfinite(points).all():
         raise Unreadable(f"a shape of {name} has no valid points")

@@ -81,8 +81,9 @@ def _is_photo(rgb: np.ndarray, marked: np.ndarray) -> bool:
     inside = cv2.erode(marked.view(np.uint8), np.ones((17, 17), np.uint8)) > 0
     if inside.mean() < 0.02:
         return False
-    grainy = (distance(rgb, cv2.medianBlur(rgb, 5))[inside] > 3).mean() > 0.3
-    shaded = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))[inside].max(axis=1) > 2
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)  # Lossy formats keep brightness best.
+    grainy = (cv2.absdiff(grey, cv2.medianBlur(grey, 5))[inside] > 2).mean() > 0.3
+    shaded = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))[inside] > 1
     return bool(grainy or (inside.mean() > 0.25 and shaded.mean() > 0.8))
 
 

@@ -1,7 +1,7 @@
 """Which paints a picture holds, under soft brush edges and the noise of lossy formats."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 import cv2
 import numpy as np
@@ -101,11 +101,11 @@ def find_paints(painting: Painting) -> tuple[np.ndarray, np.ndarray]:
 def paint_map(painting: Painting) -> tuple[np.ndarray, np.ndarray]:
     """As `find_paints`, but each pixel of an edge goes to the likest of the paints around it, or to the ground."""
     labels, paints = find_paints(painting)
-    if not painting.lossy and len(paints) > 1 and np.ptp(paints, axis=1).max() == 0:
-        # Greys that are nowhere flat are a feathered mask's hair or haze.
-        flat = cv2.morphologyEx(painting.rgb[:, :, 0], cv2.MORPH_GRADIENT, _SQUARE) == 0
-        solid = (np.bincount(labels.ravel(), flat.ravel()) > 0.2 * np.bincount(labels.ravel()))[1:]
-        if solid.any():
+    if painting.lossy or not np.ptp(paints, axis=1).any():
+        # A paint that is nowhere solid is two others smeared together, or the hair and haze of a feathered mask.
+        values = labels if painting.lossy else painting.rgb[:, :, 0]
+        flat = cv2.morphologyEx(values, cv2.MORPH_GRADIENT, _SQUARE) == 0
+        if (solid := (np.bincount(labels.ravel(), flat.ravel()) > 0.2 * np.bincount(labels.ravel()))[1:]).any():
             labels, paints = np.append(0, solid.cumsum() * solid)[labels], paints[solid]
     if painting.alpha is None:
         unsure = distance(painting.rgb, painting.ground) > painting.tolerance
@@ -114,12 +114,20 @@ def paint_map(painting: Painting) -> tuple[np.ndarray, np.ndarray]:
     labels = np.where(unsure & (labels == 0), VOID, labels.astype(np.int16))
     y, x = np.nonzero(labels == VOID)
     colours, table = painting.rgb[y, x].astype(np.float32), np.vstack([painting.ground, paints])
-    least, best = np.full(len(y), np.inf), np.full(len(y), VOID)
-    for (dy, dx), reach in product(_DIRECTIONS, (1, -1, 2, -2, 4, -4, 8, -8, 16, -16)):
-        near = labels[(y + dy * reach).clip(0, len(labels) - 1), (x + dx * reach).clip(0, labels.shape[1] - 1)]
-        cost = np.where(near == VOID, np.inf, np.linalg.norm(colours - table[near], axis=1) + 8 * abs(reach))
+    around = (
+        (labels[(y + dy * reach).clip(0, len(labels) - 1), (x + dx * reach).clip(0, labels.shape[1] - 1)], abs(reach))
+        for (dy, dx), reach in product(_DIRECTIONS, (1, -1, 2, -2, 4, -4, 8, -8, 16, -16))
+    )
+    anywhere = ((np.int16(number), 16) for number in range(len(table)))  # A speck has none of its paint around it.
+    least, best = np.full(len(y), np.inf), np.zeros(len(y), np.int16)
+    for near, reach in chain(around, anywhere):
+        cost = np.where(near == VOID, np.inf, np.linalg.norm(colours - table[near], axis=1) + 8 * reach)
         best, least = np.where(cost < least, near, best), np.minimum(cost, least)
     labels[y, x] = best
+    if painting.lossy:
+        inside = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _SQUARE, iterations=3)[y, x] == 0
+        if np.count_nonzero(inside & (distance(painting.rgb[y, x], table[best]) > 60)) > max(50, len(y) / 10):
+            raise Unreadable("its lossy format has smeared its thin parts. Save it as PNG or TIFF")
     return labels, paints
 
 

@@ -58,6 +58,8 @@ def _read_json(path: Path, grid: Grid) -> list[Shape]:
             grid.check_fit(path, (int(size[0]), int(size[1])))
             return labelme_shapes(content)
         shapes, crs, like_qupath = geojson_shapes(content)
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise Unreadable(f"it is not valid JSON in UTF-8 ({error})") from error
     except KeyError as error:
         raise Unreadable(f"a shape has no {error}") from error
     return in_pixels(shapes, grid, crs, like_qupath)
