@@ -105,8 +105,9 @@ def test_local_histogram_trains_on_the_same_pixels_when_tiled(monkeypatch, large
 def test_jseg_sees_the_whole_image_or_refuses(monkeypatch, large):
     monkeypatch.setattr(labellers.sample_image, "__defaults__", (4,))
     monkeypatch.setattr(labellers, "OVERVIEW_PIXELS", 200_000)
-    deep = large * np.float32(11.3)
-    assert np.array_equal(somseg.segment(da.from_array(deep), "jseg").regions, somseg.segment(deep, "jseg").regions)
+    for image in large * np.float32(11.3), large // 3:
+        lazy = somseg.segment(da.from_array(image), "jseg")
+        assert np.array_equal(lazy.regions, somseg.segment(image, "jseg").regions)
     with pytest.raises(somseg.SomsegError, match=r"400 megapixels.*jseg.*at most 150.*merge"):
         somseg.segment(da.zeros((20_000, 20_000, 3), dtype=np.uint8, chunks=(500, 500, 3)), "jseg")
 

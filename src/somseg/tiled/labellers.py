@@ -158,7 +158,7 @@ def _whole_for_jseg(scene: Scene) -> Picture:
             f"{scene.name} has {area / 1e6:,.0f} megapixels, but jseg must hold it whole and takes at most "
             f"{most / 1e6:,.0f}. Use the merge method, or crop or shrink the image."
         )
-    return Picture.of(scene.window(*whole_box(scene.shape)))
+    return Picture.of(scene.window(*whole_box(scene.shape))).stretched()
 
 
 def _overview(scene: Scene, rendering: Rendering, factor: int, mapper: Callable[..., Any]) -> Picture:
