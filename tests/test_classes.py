@@ -285,7 +285,7 @@ def test_damaged_and_newer_files_are_named(tmp_path):
         ([np.ones((9, 9))], {"n_classes": 0}, "n_classes"),
         ([np.ones((9, 9))], {"scribbles": [np.ones((9, 8), int)]}, "shape"),
         ([np.ones((9, 9))], {"scribbles": [np.ones((9, 9), int)]}, "have 1"),
-        ([np.ones((9, 9))], {"scribbles": [-np.eye(9, dtype=int)]}, "whole numbers"),
+        ([np.ones((9, 9))], {"scribbles": [-2 * np.eye(9, dtype=int)]}, "whole numbers"),
         ([np.ones((9, 9))], {"scribbles": []}, "as many"),
     ],
 )

@@ -79,6 +79,11 @@ def test_a_frame_along_a_very_long_edge(scan):
     assert np.array_equal(counted(long), np.indices(long.shape[:2])[0] >= 9)
 
 
+def test_very_deep_padding(scan):
+    deep = padded(np.tile(scan[0][:, :60], (10, 1, 1)), 0, 2500, 0, 0, 0)
+    assert np.array_equal(counted(deep), np.indices(deep.shape[:2])[0] < 2000)
+
+
 def plain_grounds(scan):
     y, x = np.indices((200, 200))
     shapes = [np.hypot(y - 100, x - 100) < 90, (abs(y - 100) < 40) & (abs(x - 100) < 40)]

@@ -74,7 +74,13 @@ def classify_files(
 def _reading(options: dict[str, Any]) -> Reading:
     """Takes the reading options out of `options`."""
     bands, plane, pixel_size, mask = (options.pop(name, None) for name in ("bands", "plane", "pixel_size", "mask"))
-    return Reading(None if bands is None else tuple(bands), plane, pixel_size, None if mask is None else Path(mask))
+    return Reading(
+        None if bands is None else tuple(bands),
+        plane,
+        pixel_size,
+        None if mask is None else Path(mask),
+        bool(options.pop("keep_frame", False)),
+    )
 
 
 def _names(exports: Sequence[str]) -> tuple[str, ...]:

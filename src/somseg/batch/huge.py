@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from somseg.api.images import as_scene
 from somseg.batch.outputs import Outputs, description
+from somseg.core.content import ContentScene
 from somseg.core.picture import Picture
 from somseg.files.exports import RegionSet
 from somseg.files.label_writing import write_raster
@@ -32,13 +32,10 @@ from somseg.tiled.tables import write_tables
 class Tiling:
     """How one scene is to be tiled."""
 
-    scene: Any  # Given a `FileScene`, it holds a `ContentScene` of it.
+    scene: ContentScene
     side: int
     engine: Engine
     folder: Path  # For finished tiles. Its name changes with the input and the settings.
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "scene", as_scene(self.scene))
 
     @property
     def store(self) -> TileStore:

@@ -33,14 +33,16 @@ class Worker:
 
     def __call__(self, job: Job) -> Record | str:
         """Do an image in memory. Returns its record, or what went wrong; only a full disk or a lost cluster raises."""
-        return self._recorded(job, lambda outputs: self.task.run(self.reading.read(job[0]), outputs, self.threads))
+        return self._recorded(
+            job, lambda outputs: self.task.run(self.reading.content(job[0], tiled=False), outputs, self.threads)
+        )
 
     def tiled(self, job: Job, side: int | None, engine: Engine) -> Record | str:
         """The same, tile by tile. Finished tiles stay until `remove_tiles`."""
         source, key = job
 
         def run(outputs: Outputs) -> None:
-            scene = self.reading.scene(source)
+            scene = self.reading.content(source, tiled=True)
             chosen = tile_side(side, scene)
             folder = self._tiles_of(source) / f"{key[:32]}-{chosen}"
             for stale in set(folder.parent.glob("*")) - {folder}:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
+from somseg.api.images import as_scene
 from somseg.batch.sources import Source
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
@@ -22,6 +24,7 @@ class Reading:
     plane: int | None = None
     pixel_size: float | None = None
     mask: Path | None = None  # One file for all images, or a folder of files named like them.
+    keep_frame: bool = False
 
     def __post_init__(self) -> None:
         check_options(self.bands, self.plane, self.pixel_size)
@@ -42,6 +45,11 @@ class Reading:
 
     def image_or_scene(self, source: Source) -> Scene:
         return self.scene(source) if self.is_huge(source) else self.read(source)
+
+    def content(self, source: Source, tiled: bool | None = None) -> Any:
+        """The image with its frame and fill values masked: in windows if it is `tiled`, as by default a huge one is."""
+        tiled = self.is_huge(source) if tiled is None else tiled
+        return as_scene(self.scene(source) if tiled else self.read(source), keep_frame=self.keep_frame)
 
     def files_of(self, source: Source) -> list[Path]:
         """Every file that the image depends on."""

@@ -77,6 +77,7 @@ def run_task(
         fail(*failure)
     if not found.sources:
         return outcome
+    reading.name_unused_masks(found.sources)
     summaries = SUMMARIES if task.kind == "results" else ()
     others = task.files + list(filter(None, [reading.mask]))
     folder.claim([*task.folders, *summaries], [source.path for source in found.sources] + others)

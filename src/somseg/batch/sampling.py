@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from somseg.api.images import as_scene
 from somseg.batch.job import described
 from somseg.batch.pool import run_jobs
 from somseg.batch.reading import Reading
@@ -19,7 +18,7 @@ MOST_KINDS = 8
 def sample_files(found: Found, reading: Reading, workers: int, listener: Listener) -> tuple[Sample, list[str]]:
     def read(source: Source) -> tuple[Scene, Profile] | str:
         try:
-            image = as_scene(reading.image_or_scene(source))
+            image = reading.content(source)
             return image, Profile.of(image)
         except (SomsegError, OSError, MemoryError) as error:
             return described(error, source)

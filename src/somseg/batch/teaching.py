@@ -52,7 +52,7 @@ def teach_from_files(survey: Survey, files: dict[Source, list[Path]], reading: R
 
     def examples() -> Iterator[tuple[Marked, Strokes]]:
         for source, own in marks.items():
-            image = reading.image_or_scene(source)
+            image = reading.content(source)
             yield Marked(image, survey), _strokes(own, numbers, image)
 
     model = taught_model(Teacher(survey), examples())

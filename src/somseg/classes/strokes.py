@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from somseg.core.axes import without_spare_axes
 from somseg.core.errors import SomsegError
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box
@@ -29,7 +30,8 @@ class Strokes:
     def of(cls, scribbles: Any, scene: Scene) -> "Strokes":
         marks = _checked(scribbles, scene)
         y, x = np.divmod(np.flatnonzero(marks), marks.shape[1])
-        return cls.at(y, x, marks[y, x], scene)
+        used = marks[y, x] != -1  # Many tools' value for "ignore".
+        return cls.at(y[used], x[used], marks[y, x][used], scene)
 
     @classmethod
     def at(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray, scene: Scene) -> "Strokes":
@@ -91,7 +93,7 @@ def _stroke_numbers(y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def _checked(scribbles: Any, image: Scene) -> np.ndarray:
-    marks = np.asarray(scribbles)
+    marks = without_spare_axes(np.asarray(scribbles), image.shape)
     if marks.shape != image.shape:
         raise SomsegError(f"{image.name} has shape {image.shape}, but its scribbles have shape {marks.shape}.")
     if marks.dtype.kind not in "buif":

@@ -35,6 +35,7 @@ def fit(
     plane: shared.Plane = None,
     pixel_size: shared.PixelSize = None,
     mask: shared.Mask = None,
+    keep_frame: shared.KeepFrame = False,
 ) -> None:
     """Find classes that the images share, unaided or from strokes, and save them as a model."""
     from somseg.batch.fitting import Fitting, check_model_path
@@ -42,9 +43,11 @@ def fit(
 
     check_model_path(output)
     fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
-    reading = shared.reading(bands, plane, pixel_size, mask)
+    reading = shared.reading(bands, plane, pixel_size, mask, keep_frame)
     with listening() as listener:
-        model, problems = fitting.fit(sources_of(inputs, mask, scribbles, output), reading, workers, listener)
+        found = sources_of(inputs, mask, scribbles, output)
+        reading.name_unused_masks(found.sources)
+        model, problems = fitting.fit(found, reading, workers, listener)
     _save(model, output)
     _describe(model)
     for problem in problems:
@@ -73,6 +76,7 @@ def classify(
     plane: shared.Plane = None,
     pixel_size: shared.PixelSize = None,
     mask: shared.Mask = None,
+    keep_frame: shared.KeepFrame = False,
 ) -> None:
     """Give every image the same classes, with a table of their areas."""
     from somseg.api.model import load_model
@@ -84,7 +88,10 @@ def classify(
     if model and fitting != Fitting():
         raise OptionError("--model is already fitted. Give either it or the fitting options.")
     check_classify_options(shared.listed(export), min_area or 0, min_real_area)
-    reading, found = shared.reading(bands, plane, pixel_size, mask), sources_of(inputs, mask, scribbles, model)
+    reading, found = (
+        shared.reading(bands, plane, pixel_size, mask, keep_frame),
+        sources_of(inputs, mask, scribbles, model),
+    )
     with writing_to(output) as folder:
         with listening() as listener:
             fitted, problems = (

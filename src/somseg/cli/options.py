@@ -28,13 +28,16 @@ Bands = Annotated[str | None, option("Reading", "Bands to use, by number from 1 
 Plane = Annotated[int | None, option("Reading", "The plane of a time or depth stack, from 1.")]
 PixelSize = Annotated[float | None, option("Reading", "A pixel's side in micrometres.")]
 Mask = Annotated[Path | None, option("Reading", "An image that is non-zero where pixels count, or a folder of them.")]
+KeepFrame = Annotated[bool, option("Reading", "Count padding, borders and data bars.", "--keep-frame")]
 
 
-def reading(bands: str | None, plane: int | None, pixel_size: float | None, mask: Path | None) -> "Reading":
+def reading(
+    bands: str | None, plane: int | None, pixel_size: float | None, mask: Path | None, keep_frame: bool = False
+) -> "Reading":
     from somseg.batch.reading import Reading
 
     chosen = None if bands is None else tuple(int(band) if band.isdecimal() else band for band in listed([bands]))
-    return Reading(chosen, plane, pixel_size, mask)
+    return Reading(chosen, plane, pixel_size, mask, keep_frame)
 
 
 def listed(values: list[str] | None) -> tuple[str, ...]:

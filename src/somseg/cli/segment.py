@@ -44,6 +44,7 @@ def segment(
     plane: shared.Plane = None,
     pixel_size: shared.PixelSize = None,
     mask: shared.Mask = None,
+    keep_frame: shared.KeepFrame = False,
 ) -> None:
     """Divide each image into regions."""
     from somseg.batch.tasks import SegmentTask
@@ -58,7 +59,7 @@ def segment(
         quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold
     )
     task = SegmentTask(method, options, seed, shared.listed(export), explain, min_real_area)
-    reading = shared.reading(bands, plane, pixel_size, mask)
+    reading = shared.reading(bands, plane, pixel_size, mask, keep_frame)
     with writing_to(output) as folder:
         run(task, sources_of(inputs, mask, weights), folder, reading, workers, tile, scheduler)
 
@@ -70,13 +71,20 @@ def foreground(
     bands: shared.Bands = None,
     plane: shared.Plane = None,
     mask: shared.Mask = None,
+    keep_frame: shared.KeepFrame = False,
 ) -> None:
     """Find the object that stands out, as a mask and a transparent cut-out."""
     from somseg.batch.tasks import ForegroundTask
     from somseg.cli.running import run, sources_of, writing_to
 
     with writing_to(output) as folder:
-        run(ForegroundTask(), sources_of(inputs, mask), folder, shared.reading(bands, plane, None, mask), workers)
+        run(
+            ForegroundTask(),
+            sources_of(inputs, mask),
+            folder,
+            shared.reading(bands, plane, None, mask, keep_frame),
+            workers,
+        )
 
 
 def demo(output: shared.Output = Path("demo-output")) -> None:

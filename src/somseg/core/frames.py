@@ -17,7 +17,7 @@ RINGING = 24  # Grey levels by which JPEG disturbs a flat band beside a picture.
 LEAST_CONTENT = 0.3  # Of the area; an upright video in a wide letterbox has .32. Anything less is an object.
 THICKEST_BAR = 0.25  # Of the side, for a band with text in it, or one around a drawing.
 STRAIGHT, MOSTLY_STRAIGHT = 0.8, 0.66  # Share of the line along which a band ends: alone, or with those of its colour.
-_MOST_NESTED, _LEAST_SIDE = 4, 32
+_MOST_NESTED, _LEAST_SIDE, _BLOCK_LINES = 4, 32, 1024
 _SIDES = list(product((0, 1), (False, True)))  # Top, bottom, left, right: the axis, and whether it is the far end.
 
 
@@ -68,9 +68,10 @@ def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band |
     """The flat band along one side of a box, if there is one."""
     side, along = box_shape(box)[axis], box[1 - axis]
 
-    def lines(depth: int, positions: np.ndarray) -> np.ndarray:
-        start = box[axis].stop - depth if far else box[axis].start
-        return _read_lines(scene, axis, slice(start, start + depth), positions)[:: -1 if far else 1]
+    def lines(count: int, positions: np.ndarray, skipped: int = 0) -> np.ndarray:
+        count = min(count, side - skipped)
+        start = box[axis].stop - skipped - count if far else box[axis].start + skipped
+        return _read_lines(scene, axis, slice(start, start + count), positions)[:: -1 if far else 1]
 
     # Most images have none, and a corner shows that without reading a whole edge.
     corner = np.arange(0, min(along.stop - along.start, 128), 2)
@@ -80,7 +81,12 @@ def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band |
     edge = lines(EDGE_LINES, positions)
     if np.isnan(edge).mean() > 0.5 or not _may_start_a_band(edge, level):
         return None
-    return _measured(lines(side if _flat_lines(edge, level).any() else 2 * EDGE_LINES, positions), side, level)
+    if not _flat_lines(edge, level).any():
+        return _measured(lines(2 * EDGE_LINES, positions), side, level)
+    blocks = [lines(_BLOCK_LINES, positions)]
+    while (read := _BLOCK_LINES * len(blocks)) < side and _flat_lines(blocks[-1][-128:], level).any():
+        blocks.append(lines(_BLOCK_LINES, positions, read))
+    return _measured(np.vstack(blocks), side, level)
 
 
 def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
@@ -151,13 +157,12 @@ def _sample_positions(span: slice) -> np.ndarray:
 def _read_lines(scene: Scene, axis: int, span: slice, positions: np.ndarray) -> np.ndarray:
     """(lines, positions, bands): the rows (axis 0) or columns in a span, at some positions; NaN where masked."""
 
-    def read(start: int, some: np.ndarray) -> np.ndarray:
-        box = slice(start, min(start + 1024, span.stop)), slice(int(some[0]), int(some[-1]) + 1)
+    def read(some: np.ndarray) -> np.ndarray:
+        box = span, slice(int(some[0]), int(some[-1]) + 1)
         window, at = scene.window(*box[:: -1 if axis else 1]), some - some[0]
         values = window.pixels.swapaxes(0, axis)[:, at].astype(float)
         if window.mask is not None:
             values[~window.mask.swapaxes(0, axis)[:, at]] = np.nan
         return values
 
-    groups = [positions] if positions[-1] - positions[0] <= 8192 else np.split(positions, 8)
-    return np.vstack([np.hstack([read(top, some) for some in groups]) for top in range(span.start, span.stop, 1024)])
+    return read(positions) if positions[-1] - positions[0] <= 8192 else np.hstack([*map(read, np.split(positions, 8))])

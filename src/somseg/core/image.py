@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from somseg.core.axes import without_spare_axes
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.memo import cached_property
 
@@ -98,7 +99,7 @@ class Image:
         """The same image, counting only the pixels where `mask` is also true."""
         if mask is None:
             return self
-        mask = np.asarray(mask)
+        mask = without_spare_axes(np.asarray(mask), self.shape)
         if mask.dtype.kind not in "buif":
             raise SomsegError(f"The mask must hold booleans or numbers, not {mask.dtype}.")
         if mask.shape not in (self.shape, (*self.shape, 1)):

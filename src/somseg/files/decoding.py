@@ -61,13 +61,10 @@ def files_behind(path: Path) -> list[Path]:
     return files
 
 
-def read_whole(
-    path: Path, name: str, plane: int | None = None, bands: Sequence[int | str] | None = None, as_mask: bool = False
-) -> Image:
+def read_whole(path: Path, name: str, plane: int | None = None, bands: Sequence[int | str] | None = None) -> Image:
     stored, beside = read_stored(path, plane), sidecars(path)
-    if not as_mask:
-        stored = replace(stored, place=read_place(path, stored.geo_driver, beside))
-    return finished(stored, name, bands, declared_nodata(beside), as_mask)
+    stored = replace(stored, place=read_place(path, stored.geo_driver, beside))
+    return finished(stored, name, bands, declared_nodata(beside))
 
 
 def read_stored(path: Path, plane: int | None) -> Stored:
@@ -87,12 +84,9 @@ def finished(
     name: str,
     bands: Sequence[int | str] | None = None,
     nodata: float | None = None,
-    as_mask: bool = False,
 ) -> Image:
     """A whole image or a window of one. `nodata` overrides the file's own."""
     meaning = stored.meaning if nodata is None else replace(stored.meaning, nodata=nodata)
-    if as_mask:
-        meaning = replace(meaning, profile=None)  # It could turn a 1 into a 0, or the reverse.
     meaning, chosen, names = _choose_bands(stored, meaning, bands, name)
     pixels, valid = interpret(stored.samples, meaning, chosen)
     image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(stored.valid)

@@ -29,7 +29,6 @@ class FileScene:
     chosen: tuple[int | str, ...] | None = None  # Bands.
     pixel_size: tuple[float, float] | None = None
     mask: tuple[Path, int] | None = None  # Its file and stamp.
-    grey: bool = False  # Whether to take one band of three that are equal.
 
     @classmethod
     def open(
@@ -85,7 +84,7 @@ class FileScene:
             with _opening:
                 mask = _opened_mask(*self.mask, self.name, self.shape, self.place, image.position, self.plane)
             image = image.masked(mask(rows, columns))
-        return image.greyed() if self.grey else image
+        return image
 
     def _source(self) -> Any:
         return _source(self.path, self.plane, self.stamp, self.chosen)

@@ -54,8 +54,10 @@ class ModelFiles(QWidget):
     def _applied(self, outcome: Any, output: Path) -> None:
         summary = f"{outcome.done} done, {len(outcome.failures)} failed."
         self.status.setText(f"{summary} See report.html in {output.name}.")
-        if outcome.failures:
-            show_warning("\n".join([summary, *(message for _, message in outcome.failures[:5])]))
+        lines = [message for _, message in outcome.failures] + outcome.notes
+        lines += [f"Moved a file that could not be made again to {path}." for path in outcome.kept]
+        if lines := lines + [f"Passed over {name}: {reason}." for name, reason in outcome.skipped]:
+            show_warning("\n".join([summary, *lines[:5]]))
         else:
             show_info(f"{summary} See {output / 'report.html'}")
 
