@@ -17,6 +17,7 @@ from test_merge import painted, wavy_shape
 
 import somseg
 from somseg.core.progress import Listener
+from somseg.core.scene import sample_image
 from somseg.core.tiles import tiles_of
 from somseg.files import scenes
 from somseg.files.csv_text import csv_rows
@@ -81,7 +82,7 @@ def test_tiles_leave_no_trace_in_any_method(large, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_methods_on_a_sample_or_an_overview(monkeypatch, method):
-    monkeypatch.setattr(labellers.sample_image, "__defaults__", (12,))
+    monkeypatch.setattr(sample_image, "__defaults__", (12,))
     monkeypatch.setattr(labellers, "OVERVIEW_PIXELS", 200_000)
     truth = wavy_shape(1300, 1501)
     options = {"n_classes": 2, "window": 3} if method == "local-histogram" else {}
@@ -95,7 +96,7 @@ def test_methods_on_a_sample_or_an_overview(monkeypatch, method):
     ("masked", "options"), [(False, {}), (True, {}), (True, {"window": 21, "training": "sequential", "n_classes": 7})]
 )
 def test_local_histogram_trains_on_the_same_pixels_when_tiled(monkeypatch, large, masked, options):
-    monkeypatch.setattr(labellers.sample_image, "__defaults__", (4,))
+    monkeypatch.setattr(sample_image, "__defaults__", (4,))
     monkeypatch.setattr(sampling, "_SIDE", 200)
     mask = np.hypot(*(np.indices(large.shape[:2]) - 300)) > 170 if masked else None  # It hides a whole tile.
     lazy = somseg.segment(da.from_array(large), "local-histogram", mask=mask, tile=333, **options)
@@ -103,7 +104,7 @@ def test_local_histogram_trains_on_the_same_pixels_when_tiled(monkeypatch, large
 
 
 def test_jseg_sees_the_whole_image_or_refuses(monkeypatch, large):
-    monkeypatch.setattr(labellers.sample_image, "__defaults__", (4,))
+    monkeypatch.setattr(sample_image, "__defaults__", (4,))
     monkeypatch.setattr(labellers, "OVERVIEW_PIXELS", 200_000)
     for image in large * np.float32(11.3), large // 3:
         lazy = somseg.segment(da.from_array(image), "jseg")

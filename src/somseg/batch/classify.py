@@ -17,11 +17,11 @@ from somseg.core.errors import check_choice, check_number
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
-from somseg.core.scene import Scene
+from somseg.core.scene import Scene, sample_image
 from somseg.files.exports import EXPORTS
 from somseg.files.model_file import model_arrays
 from somseg.results.patches import patch_places, patch_sheet
-from somseg.tiled.labellers import ByModel, sample_image
+from somseg.tiled.labellers import ByModel
 from somseg.tiled.plan import Plan
 
 

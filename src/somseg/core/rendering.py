@@ -8,8 +8,9 @@ import numpy as np
 from somseg.core.image import Image
 from somseg.core.parallel import over_rows
 from somseg.core.scale import ValueScale, is_noise, sample_rows, used_range
+from somseg.core.scene import sample_image
 
-DIM_RANGE, MOST_GAIN = 192, 16  # A picture that spans fewer levels is stretched for the methods.
+DIM_RANGE, MOST_GAIN = 129, 16  # A picture that spans fewer levels is stretched for the methods.
 # Orthonormal directions in RGB: light-dark, yellow-blue, red-green.
 _OPPONENT_AXES = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
 
@@ -23,6 +24,7 @@ class Rendering:
 
     @classmethod
     def of(cls, image: Image) -> "Rendering":
+        image = image if image.bands in (1, 3) else sample_image(image)  # As a tiled run does, so the two agree.
         pixels, bands = image.pixels, image.pixels.shape[2]
         if bands in (2, 4):
             last = pixels[:, :, -1] if image.mask is None else pixels[:, :, -1][image.mask]

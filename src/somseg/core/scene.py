@@ -8,7 +8,9 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image, Place
-from somseg.core.tiles import Box, tiles_of
+from somseg.core.tiles import Box, tiles_of, whole_box
+
+PATCH_SIDE, PATCH_MARGIN, PATCHES = 256, 32, 144
 
 
 class Scene(Protocol):
@@ -59,6 +61,24 @@ def valid_values(windows: list[Image]) -> np.ndarray:
     """(N, bands)"""
     bands = windows[0].pixels.shape[2]
     return np.concatenate([w.pixels.reshape(-1, bands) if w.mask is None else w.pixels[w.mask] for w in windows])
+
+
+def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
+    """A column of patches, masked where a filter would see across their seams. A small scene is taken whole."""
+    if scene.shape[0] * scene.shape[1] <= patches * PATCH_SIDE**2:
+        return scene.window(*whole_box(scene.shape))
+    windows = sample_windows(scene, PATCH_SIDE, patches)
+    width = max(each.shape[1] for each in windows)
+    pixels, masks = [], []
+    for each in windows:
+        spare, mask = ((0, 0), (0, width - each.shape[1])), np.zeros(each.shape, bool)
+        inner = tuple(
+            slice(PATCH_MARGIN, -PATCH_MARGIN) if side > 4 * PATCH_MARGIN else slice(None) for side in each.shape
+        )
+        mask[inner] = each.valid[inner]
+        pixels.append(np.pad(each.pixels, (*spare, (0, 0)), "edge"))
+        masks.append(np.pad(mask if mask.any() else each.valid, spare))
+    return Image(np.concatenate(pixels), np.concatenate(masks), scene.name)
 
 
 def _grid(shape: tuple[int, int], side: int, count: int) -> Iterator[Box]:

@@ -14,7 +14,7 @@ from somseg.core.image import Image
 from somseg.core.picture import Picture, filled
 from somseg.core.rendering import Rendering
 from somseg.core.scale import ValueScale
-from somseg.core.scene import Scene, sample_windows
+from somseg.core.scene import Scene
 from somseg.core.tiles import Tile, moved, tiles_of, whole_box
 from somseg.methods.local_histogram import SAMPLE_SIZE, local_histogram
 from somseg.methods.registry import METHODS
@@ -24,7 +24,6 @@ from somseg.regions.measure import measure
 from somseg.results.labels import Rule
 from somseg.tiled.sampling import sampled_windows
 
-PATCH_SIDE, PATCH_MARGIN, PATCHES = 256, 32, 144
 OVERVIEW_PIXELS = 16_000_000
 JSEG_VALUES = 450_000_000  # Pixels times bands, of which fewer than three count as three. It takes about 3 GB.
 
@@ -104,24 +103,6 @@ class ByOverview:
                 labels = enlarged(labels, rgb, self.colours)
             regions = looked_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
         return (regions if image.mask is None else regions * image.mask)[tile.inner], None
-
-
-def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
-    """A column of patches, masked where a filter would see across their seams. A small scene is taken whole."""
-    if scene.shape[0] * scene.shape[1] <= patches * PATCH_SIDE**2:
-        return scene.window(*whole_box(scene.shape))
-    windows = sample_windows(scene, PATCH_SIDE, patches)
-    width = max(each.shape[1] for each in windows)
-    pixels, masks = [], []
-    for each in windows:
-        spare, mask = ((0, 0), (0, width - each.shape[1])), np.zeros(each.shape, bool)
-        inner = tuple(
-            slice(PATCH_MARGIN, -PATCH_MARGIN) if side > 4 * PATCH_MARGIN else slice(None) for side in each.shape
-        )
-        mask[inner] = each.valid[inner]
-        pixels.append(np.pad(each.pixels, (*spare, (0, 0)), "edge"))
-        masks.append(np.pad(mask if mask.any() else each.valid, spare))
-    return Image(np.concatenate(pixels), np.concatenate(masks), scene.name)
 
 
 def labeller_for(

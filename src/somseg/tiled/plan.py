@@ -12,11 +12,11 @@ from somseg.core.errors import check_whole
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.rendering import Rendering
-from somseg.core.scene import Scene, windows_of
+from somseg.core.scene import Scene, sample_image, windows_of
 from somseg.core.tiles import Tile, box_shape, tiles_of
 from somseg.files.scenes import HUGE_PIXELS
 from somseg.methods.small_regions import SmallRegions
-from somseg.tiled.labellers import ByOverview, Labeller, labeller_for, sample_image
+from somseg.tiled.labellers import ByOverview, Labeller, labeller_for
 
 _WIDEST_HALOS = 400  # Of a model, above and below.
 
