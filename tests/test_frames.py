@@ -90,6 +90,7 @@ def plain_grounds(scan):
     shapes += [(y < 190) & (abs(x - 100) < (y - 10) / 2), (abs(y - 100) < 80) & (abs(abs(x - 100) - 60) < 25)]
     yield from (np.where(shape[..., None], scan, np.uint8(value)) for shape in shapes for value in (0, 255))
     stripes = np.uint8([0, 90, 255, 30, 0])[x // 40]
+    yield np.where(x < 100, y // 3 % 2 * 120 + 70, 130).astype(np.uint8)
     yield from (two_halves(), stripes, x.astype(np.uint8), stripes + np.random.default_rng(0).normal(0, 2, x.shape))
     yield cv2.circle(
         np.where(y[..., None] < 60, np.uint8([90, 150, 250]), np.uint8([40, 160, 60])), (99, 130), 30, 0, -1

@@ -9,7 +9,7 @@ from somseg.core.errors import SomsegError
 from somseg.core.ground import ground_pixel_size
 from somseg.core.image import Image, is_grey
 from somseg.core.scale import FULL_SCALES, ValueScale, eight_bit_step
-from somseg.core.scene import Scene, sample_windows, typical_values, valid_values
+from somseg.core.scene import Scene, typical_values
 
 PIXEL_SIZE_TOLERANCE = 0.1
 MIXED = "mixed"  # The type of a saved model whose images had several, all of them ordinary pictures.
@@ -34,8 +34,7 @@ class Profile:
     @classmethod
     def of(cls, scene: Scene) -> "Profile":
         """From the same windows whether the image is in memory or not, so that tiling changes no class."""
-        windows = sample_windows(scene, 16, 64)
-        sample, part = valid_values(windows), windows[0]
+        sample, part = typical_values(scene), scene.window(slice(0, 1), slice(0, 1))
         size = part.pixel_size
         if size is None and scene.place and (metres := ground_pixel_size(scene.place, scene.shape)):
             size = 1e6 * metres[0], 1e6 * metres[1]

@@ -8,6 +8,8 @@ from itertools import product
 
 import numpy as np
 
+from somseg.core.image import Image
+from somseg.core.jit import kernel
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box, box_shape, whole_box
 
@@ -17,7 +19,7 @@ RINGING = 24  # Grey levels by which JPEG disturbs a flat band beside a picture.
 LEAST_CONTENT = 0.3  # Of the area; an upright video in a wide letterbox has .32. Anything less is an object.
 THICKEST_BAR = 0.25  # Of the side, for a band with text in it, or one around a drawing.
 STRAIGHT, MOSTLY_STRAIGHT = 0.8, 0.66  # Share of the line along which a band ends: alone, or with those of its colour.
-_MOST_NESTED, _LEAST_SIDE, _BLOCK_LINES = 4, 32, 1024
+_MOST_NESTED, _LEAST_SIDE, _CORNER, _BLOCK_LINES = 4, 32, 128, 1024
 _SIDES = list(product((0, 1), (False, True)))  # Top, bottom, left, right: the axis, and whether it is the far end.
 
 
@@ -28,6 +30,7 @@ class _Band:
     straight: float  # The share of the whole line along which it ends.
     straight_inside: float  # The same, between the bands of its colour at the line's two ends.
     recurs: bool  # Whether its colour also fills much of what it surrounds.
+    needs_a_twin: bool  # A wide coloured band on one side only is a part of the picture.
 
 
 def content_box(scene: Scene, level: float) -> Box:
@@ -38,7 +41,13 @@ def content_box(scene: Scene, level: float) -> Box:
     """
     box = whole_box(scene.shape)
     for _ in range(_MOST_NESTED if min(scene.shape) >= _LEAST_SIDE else 0):
-        bands = [_band(scene, box, axis, far, level) for axis, far in _SIDES]
+        # Most images have no frame, and two corners show that without reading whole edges.
+        first = scene.window(*(slice(part.start, min(part.start + _CORNER, part.stop)) for part in box))
+        last = scene.window(*(slice(max(part.stop - _CORNER, part.start), part.stop) for part in box))
+        starts = (_lines_of(last if far else first, axis, far, EDGE_LINES, np.s_[::2]) for axis, far in _SIDES)
+        if not any(possible := [_may_start_a_band(lines, level) for lines in starts]):
+            break
+        bands = [_band(scene, box, *side, level) if may else None for side, may in zip(_SIDES, possible, strict=True)]
         top, bottom, left, right = (_frame_depth(side, bands, level) for side in range(4))
         inner = slice(box[0].start + top, box[0].stop - bottom), slice(box[1].start + left, box[1].stop - right)
         height, width = box_shape(inner)
@@ -61,7 +70,7 @@ def _frame_depth(side: int, bands: list[_Band | None], level: float) -> int:
     straight = np.mean([each.straight_inside for each in alike.values()]) >= MOSTLY_STRAIGHT
     together = len(alike) > 1 and straight and not any(each.recurs for each in alike.values())
     alone = band.straight >= (STRAIGHT if set(alike) <= {side, side ^ 1} else 0.98)  # The latter is the opposite side.
-    return band.depth if together or alone else 0
+    return band.depth if together or (alone and (len(alike) > 1 or not band.needs_a_twin)) else 0
 
 
 def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band | None:
@@ -71,12 +80,11 @@ def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band |
     def lines(count: int, positions: np.ndarray, skipped: int = 0) -> np.ndarray:
         count = min(count, side - skipped)
         start = box[axis].stop - skipped - count if far else box[axis].start + skipped
-        return _read_lines(scene, axis, slice(start, start + count), positions)[:: -1 if far else 1]
+        groups = [positions] if positions[-1] - positions[0] <= 8192 else np.split(positions, 8)
+        boxes = [(slice(start, start + count), slice(int(each[0]), int(each[-1]) + 1)) for each in groups]
+        windows = (scene.window(*each[:: -1 if axis else 1]) for each in boxes)
+        return np.hstack([_lines_of(w, axis, far, count, at - at[0]) for w, at in zip(windows, groups, strict=True)])
 
-    # Most images have none, and a corner shows that without reading a whole edge.
-    corner = np.arange(0, min(along.stop - along.start, 128), 2)
-    if not _may_start_a_band(lines(EDGE_LINES, along.stop - 1 - corner[::-1] if far else along.start + corner), level):
-        return None
     positions = _sample_positions(along)
     edge = lines(EDGE_LINES, positions)
     if np.isnan(edge).mean() > 0.5 or not _may_start_a_band(edge, level):
@@ -93,9 +101,10 @@ def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
     """From (lines, positions, bands) values that run inward from the edge, with NaN where masked."""
     flat = _flat_lines(lines[:EDGE_LINES], level)
     inset = not flat[0] and flat.mean() > 0.5  # As some instruments draw their data bar.
-    colour = np.nanmedian(np.concatenate(lines[:EDGE_LINES]) if inset or np.isnan(lines[0]).all() else lines[0], axis=0)
+    first = np.concatenate(lines[: EDGE_LINES if inset or np.isnan(lines[0]).all() else 1])
+    colour = np.sort(first, axis=0)[np.count_nonzero(~np.isnan(first[:, 0])) // 2]
     gaps = np.abs(lines - colour) @ np.full(len(colour), 1 / len(colour))
-    valid, gaps = ~np.isnan(gaps), np.nan_to_num(gaps)
+    valid, gaps = ~np.isnan(gaps), np.fmax(gaps, 0)
     spread, means = np.sort(gaps, axis=1)[:, int(0.9 * gaps.shape[1])], gaps.mean(axis=1)
     depths = np.arange(1, len(lines) + 1)
     plain, quiet = (gaps <= 1.01 * level).mean(axis=1), spread <= RINGING * level
@@ -112,33 +121,47 @@ def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
     inside = slice(used[0], used[-1] + 1) if len(used) else slice(None)
     content = lines[depth:, inside]
     steps, own_steps = (
-        np.nan_to_num(np.abs(np.diff(part, axis=1)))
+        np.fmax(np.abs(np.diff(part, axis=1)) @ np.ones(len(colour)), 0)
         for part in (content, lines[[0 if padding[depth - 1] else depth - 1]])
     )
     if not steps.size or steps.mean() <= 2 * own_steps.mean() * (plain[0] < 0.9):
         return None  # Stripes, or noise, run on across the image.
+    wide, extreme = depth > THICKEST_BAR * side, _is_black_or_white(colour, level)
     # In a drawing everything is flat, so only a narrow black or white band can be told from the rest.
-    if steps.any(axis=2).mean() < 0.2 and not (_is_black_or_white(colour, level) and depth <= THICKEST_BAR * side):
+    if np.count_nonzero(steps) < 0.2 * steps.size and (wide or not extreme):
         return None
     blended = depth + 1 < len(lines) and means[depth] < 0.7 * means[depth + 1]  # Resizing mixes one line.
     shares = (differs[part].sum() / max(counted[part].sum(), 1) for part in (slice(None), inside))
     recurrence = (gaps[depth:, inside] <= 1.01 * level).mean(axis=1)
     recurs = np.count_nonzero((recurrence > 0.25) & (recurrence < 0.98)) > np.count_nonzero(recurrence <= 0.25)
-    return _Band(depth + int(blended), colour, next(shares), next(shares), bool(recurs))
+    return _Band(depth + int(blended), colour, next(shares), next(shares), bool(recurs), wide and not extreme)
 
 
+@kernel
 def _may_start_a_band(lines: np.ndarray, level: float) -> bool:
-    """Whether a line is flat, or the first is as flat as JPEG leaves a narrow band."""
-    if _flat_lines(lines, level).any():
-        return True
-    return bool(
-        _flat_lines(lines[:1], RINGING / 2 * level)[0] and np.abs(lines[0] - lines[-1]).mean() > RINGING / 2 * level
-    )
+    """Whether a line is flat, or the first is as flat as JPEG leaves a narrow band and unlike the last."""
+    for line in lines:
+        if _is_flat(line, level):
+            return True
+    step = 0.0
+    for position in range(lines.shape[1]):
+        for band in range(lines.shape[2]):
+            step += abs(lines[0, position, band] - lines[-1, position, band])
+    return _is_flat(lines[0], RINGING / 2 * level) and step > RINGING / 2 * level * lines[0].size
 
 
-def _flat_lines(lines: np.ndarray, tolerance: float) -> np.ndarray:
-    steps = np.abs(lines[:, 4:] - lines[:, :-4]).reshape(len(lines), -1)
-    return np.count_nonzero(steps > 1.01 * tolerance, axis=1) <= 0.15 * steps.shape[1]
+def _flat_lines(lines: np.ndarray, level: float) -> np.ndarray:
+    return np.array([_is_flat(line, level) for line in lines])
+
+
+@kernel
+def _is_flat(line: np.ndarray, tolerance: float) -> bool:
+    """Whether nearly all of (positions, bands) values equal those half a line away. NaN equals anything."""
+    half, uneven = len(line) // 2, 0
+    for position in range(half):
+        for band in range(line.shape[1]):
+            uneven += abs(line[position, band] - line[position + half, band]) > 1.01 * tolerance
+    return uneven <= 0.15 * half * line.shape[1]
 
 
 def _is_black_or_white(colour: np.ndarray, level: float) -> bool:
@@ -154,15 +177,10 @@ def _sample_positions(span: slice) -> np.ndarray:
     return (span.start + (2 * np.arange(8)[:, None] + 1) * length // 16 + 16 * np.arange(SAMPLES // 8)).ravel()
 
 
-def _read_lines(scene: Scene, axis: int, span: slice, positions: np.ndarray) -> np.ndarray:
-    """(lines, positions, bands): the rows (axis 0) or columns in a span, at some positions; NaN where masked."""
-
-    def read(some: np.ndarray) -> np.ndarray:
-        box = span, slice(int(some[0]), int(some[-1]) + 1)
-        window, at = scene.window(*box[:: -1 if axis else 1]), some - some[0]
-        values = window.pixels.swapaxes(0, axis)[:, at].astype(float)
-        if window.mask is not None:
-            values[~window.mask.swapaxes(0, axis)[:, at]] = np.nan
-        return values
-
-    return read(positions) if positions[-1] - positions[0] <= 8192 else np.hstack([*map(read, np.split(positions, 8))])
+def _lines_of(window: Image, axis: int, far: bool, count: int, positions: np.ndarray | slice) -> np.ndarray:
+    """(count, positions, bands): rows (axis 0) or columns, inward from one side of a window; NaN where masked."""
+    lines = slice(None, -count - 1, -1) if far else slice(count)
+    values = window.pixels.swapaxes(0, axis)[lines, positions].astype(float, order="C")
+    if window.mask is not None:
+        values[~window.mask.swapaxes(0, axis)[lines, positions]] = np.nan
+    return values

@@ -35,7 +35,7 @@ class ValueScale:
         bands = images[0].bands
         if all(image.pixels.dtype == np.uint8 for image in images):
             return cls(np.zeros(bands), np.full(bands, 255.0))
-        sample = np.concatenate([sample_rows(image, max(SAMPLE_PIXELS // len(images), 256)) for image in images])
+        sample = np.concatenate([sample_rows(image, max(SAMPLE_PIXELS // 4 // len(images), 256)) for image in images])
         low, high = used_range(images, sample)
         if (outside := (sample < low) | (sample > high)).any() and not outside.any(axis=1).all():
             sample = sample[~outside.any(axis=1)]
@@ -91,7 +91,7 @@ def eight_bit_step(sample: np.ndarray) -> float | None:
 def usual_range(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each band's range in (N, C) values, less the few most extreme, and any that may be fill values."""
     ranges = []
-    for band in np.sort(sample.T, axis=1):
+    for band in np.sort(sample[:: len(sample) // 4096 | 1].T.astype(float, order="C"), axis=1):
         starts = np.flatnonzero(band[1:] != band[:-1]) + 1
         if len(starts) > 8 * MOST_FILL_VALUES:
             band = band[starts[MOST_FILL_VALUES - 1] : starts[-MOST_FILL_VALUES]]
@@ -107,9 +107,11 @@ def used_range(images: Sequence[Image], sample: np.ndarray) -> tuple[np.ndarray,
     A far-out value is signal, however rare, if it is part of an object: with far-out neighbours, and not all of
     one value. `sample` holds (N, C) of the images' values.
     """
-    lows, highs = usual_range(sample)
+    (lows, highs), limits = usual_range(sample), [_limits(image) for image in images]
     for band, (low, high) in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
-        extremes = [_extremes(image, band, low, high) for image in images]
+        extremes = [
+            _extremes(image, band, ends[:, band], low, high) for image, ends in zip(images, limits, strict=True)
+        ]
         values = np.unique(np.concatenate([[low, high], *extremes]))
         for _ in range(MOST_FILL_VALUES if high > low else 0):
             if values[-2] >= high and values[-1] - values[-2] > values[-2] - low:
@@ -133,15 +135,20 @@ def _noise(sample: np.ndarray) -> np.ndarray:
     return np.median(np.abs(steps), axis=0) if len(steps) else np.zeros(sample.shape[1])
 
 
-def _extremes(image: Image, band: int, low: float, high: float) -> np.ndarray:
+def _limits(image: Image) -> np.ndarray:
+    """(2, C): each band's least and greatest value, masked ones included."""
+    rows = image.pixels.reshape(image.shape[0], -1)  # NumPy is slow over a last axis as short as the bands.
+    return np.array([pick(pick(rows, axis=0).reshape(-1, image.bands).T.copy(), axis=1) for pick in (np.min, np.max)])
+
+
+def _extremes(image: Image, band: int, limits: np.ndarray, low: float, high: float) -> np.ndarray:
     """The ends of what lies near the usual range in one band, and the values of far-out blobs."""
     values, reach = image.pixels[:, :, band], (high - low) / 2 or np.inf
-    values = (
-        np.ascontiguousarray(values) if image.mask is None else np.where(image.mask, values, values.dtype.type(low))
-    )
-    least, most = float(values.min()), float(values.max())
-    if low - reach <= least and most <= high + reach:
-        return np.array([least, most])
+    if image.mask is not None:
+        values = np.where(image.mask, values, values.dtype.type(low))
+        limits = np.array([values.min(), values.max()])
+    if low - reach <= float(limits[0]) and float(limits[1]) <= high + reach:
+        return limits
     far = (values < low - reach) | (values > high + reach)
     near = np.where(far, values.dtype.type(low), values)
     blobs = cv2.erode(far.view(np.uint8), np.ones((2, 2), np.uint8), borderValue=0).view(bool)

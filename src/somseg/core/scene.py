@@ -54,6 +54,9 @@ def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
 
 def typical_values(scene: Scene) -> np.ndarray:
     """(N, bands) valid values, from the same small windows whether the image is in memory or not."""
+    if isinstance(scene, Image) and scene.mask is None:  # The same values, without an `Image` for each window.
+        boxes = list(_grid(scene.shape, 16, 64))
+        return np.concatenate([scene.pixels[box].reshape(-1, scene.bands) for box in boxes])
     return valid_values(sample_windows(scene, 16, 64))
 
 
