@@ -48,9 +48,9 @@ bench: .venv-bench/installed
 
 weights: $(VENV)/installed
 	$(BIN)/python -m somseg.fitting merge "$(DATA)/bsds500/images/train" "$(DATA)/bsds500/groundTruth/train" \
-		-o src/somseg/merging/data/merge.npz
+		-o src/somseg/methods/merge/merge.npz
 	$(BIN)/python -m somseg.fitting foreground "$(DATA)/foreground/ecssd/images" "$(DATA)/foreground/ecssd/truth" \
-		-o src/somseg/merging/data/foreground.npz
+		-o src/somseg/methods/foreground/foreground.npz
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

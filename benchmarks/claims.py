@@ -12,9 +12,9 @@ from benchmarks.common import berkeley, race, show, show_race
 from benchmarks.merge import opencv_graph
 from benchmarks.papers import agreement
 from somseg.features.colour import FEATURE_SETS, colour_planes
-from somseg.features.windows import WindowCounts
-from somseg.files.label_writing import write_raster
-from somseg.files.samples import sample_photos
+from somseg.io.samples import sample_photos
+from somseg.io.writers.rasters import write_raster
+from somseg.methods.local_histogram.windows import WindowHistograms
 from somseg.metrics import entropy_index, region_scores
 from somseg.results.charts import chart, sheet
 from somseg.som.nearest import DISTANCES
@@ -132,7 +132,7 @@ def lo_pei_cost(image):
                 graycoprops(matrix, name)
 
     def histograms(window):
-        return lambda _: WindowCounts(indices, 16, window, True).at(np.arange(indices.size))
+        return lambda _: WindowHistograms(indices, 16, window, True).at(np.arange(indices.size))
 
     contestants = {"co-occurrence features (scikit-image)": co_occurrence, "local histograms": histograms(7)}
     show_race("Lo & Pei: features of 48 x 48 pixels, 7 x 7 window", race(contestants, [None]))

@@ -20,7 +20,7 @@ from benchmarks.interfaces import interfaces, start_up
 from benchmarks.merge import opencv_graph
 from benchmarks.papers import opencv_kmeans
 from somseg import metrics
-from somseg.files.exports import EXPORTS
+from somseg.io.exports import EXPORTS
 from somseg.methods.registry import METHODS
 from somseg.som.nearest import DISTANCES
 

@@ -11,7 +11,7 @@ import PIL.Image
 
 import somseg
 from benchmarks.common import large_photo, race, run_process, show
-from somseg.files.exports import EXPORTS
+from somseg.io.exports import EXPORTS
 from somseg.methods.registry import METHODS
 
 PYTHON, COMMAND = [sys.executable, "-c"], [sys.executable, "-m", "somseg"]

@@ -10,10 +10,10 @@ from skimage.segmentation import felzenszwalb
 import somseg
 from benchmarks.common import berkeley, large_photo, photos, race, show, show_race
 from somseg.core.picture import Picture
-from somseg.files.annotations.truth import read_label_maps, read_stored_boundaries
-from somseg.fitting.examples import read_examples
-from somseg.fitting.foreground import cases_of, fit_salience_weights
-from somseg.methods.foreground import salient_object
+from somseg.io.annotations.truth import read_label_maps, read_stored_boundaries
+from somseg.methods.foreground.method import salient_object
+from somseg.methods.foreground.training import cases_of, fit_foreground_weights
+from somseg.methods.merge.training.examples import read_examples
 from somseg.metrics import region_scores
 from somseg.metrics.boundaries import BoundaryScores, best_f, boundary_counts, boundary_map
 
@@ -104,12 +104,14 @@ def grabcut(image):
 def cross_validated_foreground(folder, images):
     rng = np.random.default_rng(0)
     cases = [cases_of(example, rng) for example in read_examples(folder / "images", folder / "truth")]
-    folds = [fit_salience_weights([c for i, c in enumerate(cases) if i % FOLDS != fold], rng) for fold in range(FOLDS)]
+    folds = [
+        fit_foreground_weights([c for i, c in enumerate(cases) if i % FOLDS != fold], rng) for fold in range(FOLDS)
+    ]
     return [salient_object(Picture(image), folds[i % FOLDS]) for i, image in enumerate(images)]
 
 
 def foreground(folder):
-    images = [Picture.of(somseg.Image(pixels)).rgb for pixels in photos(folder / "images")]
+    images = [Picture.from_image(somseg.Image(pixels)).rgb for pixels in photos(folder / "images")]
     truth = [read_label_maps(path)[0] == 2 for path in sorted((folder / "truth").iterdir())]
 
     def overlap(masks):

@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 
 import somseg
 from benchmarks.common import berkeley, large_photo, race, show, show_race
-from somseg.methods import local_histogram, som_k
+from somseg.methods.local_histogram import method as local_histogram
+from somseg.methods.som_k import method as som_k
 
 METHODS = ["som-k", "som-ks", "local-histogram", "kmeans"]
 

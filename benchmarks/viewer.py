@@ -3,9 +3,9 @@
 import numpy as np
 
 from benchmarks.common import large_photo, photos, race, show
-from somseg.napari.classroom import Classroom
-from somseg.napari.cuts import STEPS, Cuts
-from somseg.napari.source import Source
+from somseg.napari.cuts import STEPS, TreeCuts
+from somseg.napari.plane import LayerPlane
+from somseg.napari.teaching import TeachingSession
 
 
 def run(data):
@@ -13,15 +13,15 @@ def run(data):
 
 
 def measure(image):
-    source = Source("photo", [image])
-    cuts, classroom = Cuts.of(source), Classroom()
+    source = LayerPlane("photo", [image])
+    cuts, classroom = TreeCuts.from_plane(source), TeachingSession()
     slide = race({"": lambda step: cuts.cut(cuts.count_at(step))}, range(0, STEPS + 1, 50))[""]
 
     def stroke(strokes):
         classroom.classify(classroom.teach([(source, strokes.copy())]), source)
 
     def first_stroke(strokes):
-        fresh = Classroom()
+        fresh = TeachingSession()
         fresh.classify(fresh.teach([(source, strokes.copy())]), source)
 
     sheets = growing_strokes(cuts.cut(4))

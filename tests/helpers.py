@@ -71,5 +71,5 @@ def somseg_command(*arguments, status=0, **options):
 
 
 def connected_regions(labels):
-    runs = Runs.of(labels)
+    runs = Runs.from_labels(labels)
     return runs.paint(runs.connected()[0])

@@ -11,14 +11,14 @@ from helpers import save
 
 import somseg
 from somseg import SomsegError
-from somseg.batch.reading import Reading
-from somseg.batch.sources import find_sources
+from somseg.batch.inputs import find_inputs
+from somseg.batch.reading import ReadOptions
 from somseg.batch.teaching import scribble_files
-from somseg.files.annotations.areas import Grid
-from somseg.files.annotations.strokes import matched, read_marks
-from somseg.files.annotations.truth import read_label_maps
-from somseg.files.label_writing import write_labels
-from somseg.files.scenes import FileScene
+from somseg.io.annotations.areas import Grid
+from somseg.io.annotations.strokes import match_classes, read_marks
+from somseg.io.annotations.truth import read_label_maps
+from somseg.io.scenes import FileScene
+from somseg.io.writers.rasters import write_labels
 
 THIRDS = np.repeat([[1, 2, 3]], 60, axis=1).repeat(120, axis=0).astype(np.uint8)
 GROUNDS = np.array([(0, 0, 0), (60, 120, 50), (150, 110, 70), (90, 120, 200)])
@@ -57,7 +57,7 @@ def written(path, pixels, palette=None, **options):
 
 def thirds_of(*paths):
     """For each class number, the thirds of the image that its strokes lie in."""
-    files, numbers = matched([read_marks(path, GRID) for path in paths])
+    files, numbers = match_classes([read_marks(path, GRID) for path in paths])
     found = {}
     for marks in files:
         for key, at in marks.places.items():
@@ -252,20 +252,20 @@ def test_a_huge_mask_is_not_read_whole(tmp_path):
 def test_files_are_matched_one_way_and_the_rest_are_named(tmp_path, caplog):
     for name in "slide.ome.tif", "sub/b.jpg":
         save(tmp_path / "in" / name, PHOTO)
-    folder, sources = tmp_path / "marks", find_sources([tmp_path / "in"]).sources
+    folder, sources = tmp_path / "marks", find_inputs([tmp_path / "in"]).sources
     files = [save(folder / name, THIRDS) for name in ("slide.png", "sub/b.jpg.png")]
     for name in "slide.xcf", "Thumbs.db", "slide.pgw":
         (folder / name).touch()
     assert list(scribble_files(folder, sources).values()) == [[path] for path in files]
     assert "slide.xcf" in caplog.text and "Thumbs" not in caplog.text and "pgw" not in caplog.text
-    assert [Reading(mask=folder).mask_for(source) for source in sources] == files
+    assert [ReadOptions(mask=folder).mask_for(source) for source in sources] == files
 
     (folder / "slide.pgw").unlink()
     save(folder / "typo.png", THIRDS)
     assert not somseg.evaluate(tmp_path / "in", folder, "kmeans").failures and "typo.png" in caplog.text
     save(folder / "slide.tif", THIRDS)
     with pytest.raises(SomsegError, match=r"Both .* could be the mask"):
-        Reading(mask=folder).mask_for(sources[0])
+        ReadOptions(mask=folder).mask_for(sources[0])
     for name in "slide.png", "slide.tif", "typo.png":
         (folder / name).unlink()
     with pytest.raises(SomsegError, match=r"Cannot read .*slide\.xcf"):

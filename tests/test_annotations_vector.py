@@ -13,15 +13,15 @@ from skimage.measure import points_in_poly
 
 import somseg
 from somseg import SomsegError
-from somseg.core.image import Place
-from somseg.files.annotations.areas import Grid
-from somseg.files.annotations.masks import open_mask
-from somseg.files.annotations.shapes import Drawing, Shape
-from somseg.files.annotations.strokes import read_marks
-from somseg.files.annotations.truth import read_label_maps
+from somseg.core.image import Georeference
+from somseg.io.annotations.areas import Grid
+from somseg.io.annotations.masks import open_mask
+from somseg.io.annotations.shapes import Drawing, Shape
+from somseg.io.annotations.strokes import read_marks
+from somseg.io.annotations.truth import read_label_maps
 
 GRID, WHOLE = Grid("a.tif", (100, 200)), np.s_[0:100, 0:200]
-UTM = Place("EPSG:32631", (2, 0, 500_000, 0, -2, 5_000_000))
+UTM = Georeference("EPSG:32631", (2, 0, 500_000, 0, -2, 5_000_000))
 
 
 def box(left, top, side, name, plane=None, convert=lambda x, y: (x, y), **properties):
@@ -128,7 +128,7 @@ def test_map_coordinates_are_transformed_or_refused(file, convert, crs):
     path = file([box(20, 10, 30, None, convert=convert, Class="wood")], **members)
     at = read_marks(path, Grid("a.tif", GRID.shape, UTM)).places["wood"]
     assert np.array_equal(at, np.mgrid[10:40, 20:50].reshape(2, -1))
-    for place in None, Place(UTM.crs, (2, 0, 600_000, 0, -2, 5_000_000)):
+    for place in None, Georeference(UTM.crs, (2, 0, 600_000, 0, -2, 5_000_000)):
         with pytest.raises(SomsegError, match=r"map|longitude|outside"):
             areas(path, Grid("a.tif", GRID.shape, place))
 
@@ -141,7 +141,7 @@ def test_large_shapes_in_degrees_are_no_pixels(file):
 def test_qupaths_pixels_on_a_map_stay_pixels(file):
     pytest.importorskip("rasterio")
     assert areas(file([box(2, 40, 10, "a")]), Grid("a.tif", GRID.shape, UTM)) == {"a": 100}
-    world = Grid("a.tif", GRID.shape, Place("EPSG:4326", (1.8, 0, -180, 0, -1.8, 90)))
+    world = Grid("a.tif", GRID.shape, Georeference("EPSG:4326", (1.8, 0, -180, 0, -1.8, 90)))
     with pytest.raises(SomsegError, match="pixels or on the map"):
         areas(file([box(2.1, 40.3, 10, "a")]), world)
 

@@ -16,12 +16,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
 import somseg
-from somseg.classes import sample
-from somseg.classes.cascade import whole_levels
+from somseg.classes import patches as sample
+from somseg.classes.feature_sample import PixelFeatures
+from somseg.classes.image_features import ImageFeatures
 from somseg.classes.levels import SIGMAS
-from somseg.classes.maps import Planes
-from somseg.classes.marked import Marked
-from somseg.classes.points import Points
+from somseg.classes.maps import ImagePlanes
+from somseg.classes.pyramid import whole_levels
 from somseg.classes.taught import _logistic_regression
 
 COLOURS = np.array([(0, 0, 0), (70, 40, 20), (40, 150, 50), (240, 220, 90)])  # Dark to light.
@@ -113,7 +113,7 @@ def test_order_and_workers_change_nothing(fields, monkeypatch, budget):
 
 def test_the_sample_is_bounded_and_spread(monkeypatch):
     monkeypatch.setattr(sample, "BUDGET_VALUES", 40 * 160 * 160 * 3)
-    pool, rng = sample.Sample(), np.random.default_rng(0)
+    pool, rng = sample.PatchSampler(), np.random.default_rng(0)
     for _ in range(20):
         pool.add(somseg.Image(rng.integers(0, 256, (640, 640, 3), np.uint8)))
     patches = pool.patches()
@@ -181,9 +181,9 @@ def test_a_padded_crop_gives_exactly_the_classes_of_the_whole(taught, unaided, p
 
 def test_the_kernels_give_the_linear_score_of_the_features(taught, photo):
     classifier = taught.classifier
-    scorer, planes = classifier.scorer, Planes.of(somseg.Image(photo[:201, :299]), classifier.values.scale)
+    scorer, planes = classifier.scorer, ImagePlanes.from_image(somseg.Image(photo[:201, :299]), classifier.values.scale)
     y, x = np.indices(planes.shape)[:, ::7, ::5].reshape(2, -1)
-    points = Points.at(planes, whole_levels(planes, classifier.maps, len(SIGMAS)), y, x)
+    points = PixelFeatures.at(planes, whole_levels(planes, classifier.maps, len(SIGMAS)), y, x)
     scores = np.sort(points.rows() @ np.vstack([scorer.of_pixel, *scorer.of_levels]) + scorer.bias)
     expected = np.tanh((scores[:, -1] - scores[:, -2]) / 2)
     assert np.allclose(taught.classify(photo[:201, :299]).confidence[y, x], expected, atol=2e-3)
@@ -296,11 +296,11 @@ def test_bad_input_names_its_cause(images, arguments, cause):
 
 def test_teaching_again_looks_only_under_new_strokes(photo, monkeypatch):
     monkeypatch.setattr(sys.modules["somseg.api.fit"], "_CACHED_PIXELS", 0)
-    image, seen, features = cv2.resize(photo, (2400, 400)), [], Marked._features
+    image, seen, features = cv2.resize(photo, (2400, 400)), [], ImageFeatures._features
     marks, lesson = np.zeros(image.shape[:2], int), somseg.Lesson([image])
     marks[20:30, 50:250], marks[300:310, 100:300] = 1, 2
     lesson.teach([marks])
-    monkeypatch.setattr(Marked, "_features", lambda own, part: seen.append(part.shape) or features(own, part))
+    monkeypatch.setattr(ImageFeatures, "_features", lambda own, part: seen.append(part.shape) or features(own, part))
     marks[50:60, 2200:2300] = 1
     again = lesson.teach([marks])
     assert len(seen) == 1 and seen[0][1] < 500

@@ -101,7 +101,7 @@ def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, 
     address, processes = cluster
     monkeypatch.setattr(engine, "CONNECT_SECONDS", 2)
     monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
-    with engine.engine(address, 1, Listener()) as running:
+    with engine.open_executor(address, 1, Listener()) as running:
         with pytest.raises(ValueError, match="damaged") as held:
             running.map(fail, range(100), "Tiles")
         assert running.map(abs, [-1, -2], "Tiles") == [1, 2]

@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from helpers import load, save, somseg_command, strokes_on
 
-from somseg.files.samples import sample_photos
+from somseg.io.samples import sample_photos
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

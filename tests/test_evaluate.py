@@ -12,14 +12,14 @@ from skimage.morphology import thin
 
 import somseg
 from somseg.metrics.boundaries import best_f, boundary_counts
-from somseg.regions.thinning import thinned
+from somseg.regions.thinning import thin_lines
 
 HALVES = 1 + (two_halves()[..., 0] < 100).astype(np.uint8)
 
 
 @given(label_images(), st.sampled_from("CF"))
 def test_thinning_matches_scikit_image(labels, order):
-    assert np.array_equal(thinned(np.asarray(labels > 0, order=order)), thin(labels > 0))
+    assert np.array_equal(thin_lines(np.asarray(labels > 0, order=order)), thin(labels > 0))
 
 
 @given(rngs, st.sampled_from([400, 1500]))

@@ -16,8 +16,8 @@ from rasterio.features import rasterize
 from rasterio.warp import transform_geom
 
 import somseg
-from somseg.core.image import Place
-from somseg.files.exports import EXPORTS, RegionSet, export, write_export
+from somseg.core.image import Georeference
+from somseg.io.exports import EXPORTS, RegionSet, export, write_export
 from somseg.regions.connect import Runs
 from somseg.results.colours import hex_code, label_colours
 from somseg.results.legend import Legend
@@ -29,7 +29,7 @@ NOISE = np.random.default_rng(0).integers(0, 4, (12, 15), np.int32).repeat(3, 0)
 
 
 def place(epsg, *transform):
-    return Place(CRS.from_epsg(epsg).to_wkt(), transform)
+    return Georeference(CRS.from_epsg(epsg).to_wkt(), transform)
 
 
 UTM = place(32633, 30, 0, 400_000, 0, -30, 5_000_000)
@@ -37,9 +37,9 @@ UTM = place(32633, 30, 0, 400_000, 0, -30, 5_000_000)
 
 def region_set(classes, place=None):
     """The set, and the image of its regions."""
-    runs = Runs.of(classes)
+    runs = Runs.from_labels(classes)
     numbers, region_classes, _ = runs.connected()
-    legend = Legend.of_one_image(classes.max(), "a.png")
+    legend = Legend.for_one_image(classes.max(), "a.png")
     return RegionSet(replace(runs, values=numbers), region_classes, legend, "in/a.png", place), runs.paint(numbers)
 
 

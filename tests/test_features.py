@@ -8,9 +8,9 @@ from scipy import ndimage
 from skimage.color import rgb2lab, rgb2luv
 
 import somseg
-from somseg.core.picture import filled
+from somseg.core.picture import fill_masked
 from somseg.features.colour import colour_planes, grey_levels
-from somseg.features.windows import WindowCounts
+from somseg.methods.local_histogram.windows import WindowHistograms
 from somseg.som.nearest import Distance
 
 
@@ -31,7 +31,7 @@ def test_window_counts_match_counting(indices, window, normalise, rng):
     windows = np.lib.stride_tricks.sliding_window_view(framed, (window, window))
     expected = np.array([(windows == index).sum(axis=(2, 3)).ravel() for index in range(20)], float)
     expected /= np.linalg.norm(expected, axis=0) if normalise else 1
-    counts = WindowCounts(indices.astype(np.uint8), 20, window, normalise)
+    counts = WindowHistograms(indices.astype(np.uint8), 20, window, normalise)
     positions = np.unique(rng.integers(0, indices.size, 30))
     assert np.allclose(counts.at(positions), expected[:, positions], atol=1e-6)
     top = len(indices) // 2
@@ -43,7 +43,7 @@ def test_window_counts_match_counting(indices, window, normalise, rng):
 def test_masked_pixels_take_a_nearest_valid_one(labels):
     mask = labels == labels[0, 0]
     places = np.dstack(np.indices(mask.shape)).astype(np.uint8)
-    sources = filled(places, mask).astype(int)
+    sources = fill_masked(places, mask).astype(int)
     assert mask[sources[..., 0], sources[..., 1]].all()
     assert np.array_equal(np.abs(sources - places).sum(axis=2), ndimage.distance_transform_cdt(~mask, "taxicab"))
 

@@ -7,21 +7,21 @@ import pytest
 from scipy.special import expit
 
 import somseg
-from somseg.features.convolution import inside, new_sheet
-from somseg.fitting.contours import gradients
-from somseg.fitting.descent import train_network
-from somseg.merging.contours import INPUTS
-from somseg.merging.weights import MergeWeights
+from somseg.methods.merge.contours import INPUTS
+from somseg.methods.merge.convolution import interior, new_feature_map
+from somseg.methods.merge.training.contours import gradients
+from somseg.methods.merge.training.network import train_network
+from somseg.methods.merge.weights import MergeWeights
 
 
 def test_back_propagation_matches_finite_differences():
     rng, network = np.random.default_rng(0), MergeWeights.load().contours
     network = type(network)([each.copy() for each in network.weights], network.biases)
-    sheet, targets = new_sheet(37, 26, INPUTS), rng.random((19, 13, 16), np.float32)
-    inside(sheet)[:] = rng.normal(size=(37, 26, INPUTS))
+    sheet, targets = new_feature_map(37, 26, INPUTS), rng.random((19, 13, 16), np.float32)
+    interior(sheet)[:] = rng.normal(size=(37, 26, INPUTS))
 
     def loss():
-        odds = inside(network(sheet)).astype(float)
+        odds = interior(network(sheet)).astype(float)
         return (np.logaddexp(0, odds) - targets * odds).sum(axis=2).mean()
 
     for weights, gradient in zip(network.weights, gradients(network, sheet, targets), strict=False):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from rasterio.crs import CRS
 
-from somseg.core.ground import ground_areas, ground_pixel_size, lon_lat
-from somseg.core.image import Place
+from somseg.core.image import Georeference
+from somseg.regions.geodesy import ground_areas, ground_pixel_size, lon_lat
 
 A, E = 6378137.0, 0.0818191908426
 
 
 def place(crs, *transform):
-    return Place(CRS.from_user_input(crs).to_wkt(), transform)
+    return Georeference(CRS.from_user_input(crs).to_wkt(), transform)
 
 
 def zone(south, north, degrees_wide):
@@ -68,6 +68,6 @@ def test_geostationary_corners_are_off_the_earth(capfd):
 
 @pytest.mark.parametrize("crs", ["", 'LOCAL_CS["site",UNIT["metre",1]]', "+proj=eqc +R=3396190"])
 def test_no_place_on_earth(crs):
-    where = Place(crs and CRS.from_user_input(crs).to_wkt(), (1, 0, 0, 0, -1, 0))
+    where = Georeference(crs and CRS.from_user_input(crs).to_wkt(), (1, 0, 0, 0, -1, 0))
     assert ground_areas(where, np.ones((2, 2), np.uint8), 1) is None
     assert ground_pixel_size(where, (2, 2)) is None

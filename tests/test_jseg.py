@@ -12,11 +12,11 @@ from skimage.measure import label
 
 import somseg
 from somseg.features.colour import colour_planes
-from somseg.features.j_image import HALF_WIDTHS, j_image, uneven_regions
-from somseg.features.peer_groups import peer_groups
-from somseg.regions.growing import FLOOD_LEVELS, SEED_LEVELS, flooded, valleys
-from somseg.regions.histogram_merge import merged_by_histogram
-from somseg.som.splitting import split_and_joined
+from somseg.methods.jseg.growing import FLOOD_LEVELS, SEED_LEVELS, find_valleys, flood
+from somseg.methods.jseg.j_image import HALF_WIDTHS, j_image, uneven_regions
+from somseg.methods.jseg.merging import merge_by_histogram
+from somseg.methods.jseg.peer_groups import peer_groups
+from somseg.methods.jseg.quantisation import split_and_join
 
 
 def connected(labels):
@@ -54,7 +54,7 @@ def test_peer_groups(rng, height, width, contrast):
 @pytest.mark.parametrize(("threshold", "expected"), [(50, 4), (None, 3), (600, 2)])
 def test_the_palette_joins_colours_within_the_threshold(threshold, expected):
     colours = np.float32([[0, 8, 27, 90]] + [[0] * 4] * 2).repeat(50, axis=1)
-    assert len(split_and_joined(colours, np.zeros(200), threshold).prototypes) == expected
+    assert len(split_and_join(colours, np.zeros(200), threshold).prototypes) == expected
 
 
 @given(label_images(longest=12, labels=3), rngs, st.sampled_from([1, 2, 4]), st.sampled_from([1, 3, 20]))
@@ -104,7 +104,7 @@ def test_valleys(regions, rng, least_area):
             trials.append(parts * (np.bincount(parts.ravel()) >= least_area)[parts])
         best = max(trials, key=lambda parts: len(set(parts.ravel()) - {0}))
         expected += (best + expected.max()) * (best > 0)
-    seeds = valleys(relief, regions, least_area)
+    seeds = find_valleys(relief, regions, least_area)
     assert np.array_equal(connected(seeds), connected(expected))
     assert seeds.max() == connected(seeds).max()
 
@@ -122,7 +122,7 @@ def test_flooded(regions, rng):
             if inside and not expected[q] and regions[q] == regions[y, x]:
                 expected[q] = expected[y, x]
                 heapq.heappush(queue, (max(level, relief[q]), next(turn), *q))
-    assert np.array_equal(flooded(relief, FLOOD_LEVELS - 1, seeds, regions), expected)
+    assert np.array_equal(flood(relief, FLOOD_LEVELS - 1, seeds, regions), expected)
 
 
 @given(label_images(longest=5), rngs, st.floats(0, 0.3))
@@ -143,7 +143,7 @@ def test_merged_by_histogram(labels, rng, threshold):
         if any(other - gap < 1e-12 and {c, d} != {a, b} for other, c, d in gaps):
             return  # Either order of a tie is right.
         expected[expected == b] = a
-    assert np.array_equal(merged_by_histogram(regions, classes, 29, threshold), connected(expected))
+    assert np.array_equal(merge_by_histogram(regions, classes, 29, threshold), connected(expected))
 
 
 @pytest.mark.parametrize("scales", [None, 1, 2, 4])

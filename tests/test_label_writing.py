@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from somseg import SomsegError
-from somseg.core.image import Place
-from somseg.files.label_writing import label_suffix, write_labels, write_raster
+from somseg.core.image import Georeference
+from somseg.io.writers.rasters import label_suffix, write_labels, write_raster
 from somseg.results.colours import label_colours
 
-PLACE = Place(rasterio.CRS.from_epsg(32633).to_wkt(), (30, 2, 400_000, 2, -30, 5_000_000))
+PLACE = Georeference(rasterio.CRS.from_epsg(32633).to_wkt(), (30, 2, 400_000, 2, -30, 5_000_000))
 SETTINGS = {"method": "merge", "model": "é=葉\n🌿"}
 DESCRIPTION = json.dumps(SETTINGS, indent=1, ensure_ascii=False)
 SIZES = [(0, np.uint8), (255, np.uint8), (256, np.uint16), (65_535, np.uint16), (65_536, np.uint32)]
@@ -72,7 +72,8 @@ def test_geotiff(tmp_path, greatest, dtype):
 
 @pytest.mark.parametrize("shape", [(5, 3), (1, 1), (3, 7, 3), (4, 1, 4)])
 @pytest.mark.parametrize(
-    ("name", "place"), [("a.png", None), ("a.tif", None), ("a.tif", PLACE), ("a.tif", Place("", PLACE.transform))]
+    ("name", "place"),
+    [("a.png", None), ("a.tif", None), ("a.tif", PLACE), ("a.tif", Georeference("", PLACE.transform))],
 )
 def test_rasters(tmp_path, shape, name, place):
     array = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

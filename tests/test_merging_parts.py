@@ -10,25 +10,25 @@ from scipy import ndimage
 from skimage.measure import label
 
 from somseg.core.picture import Picture
-from somseg.features.convolution import convolved, inside, new_sheet, with_enlarged
-from somseg.features.histograms import cell_histograms, histogram_contrast, smoothed, soft_counts
+from somseg.features.histograms import cell_histograms, histogram_contrast, smooth_histograms, soft_counts
 from somseg.features.texture import gradient_sizes, oriented_energy
-from somseg.merging import graph as sums
-from somseg.merging.cues import Scoring
-from somseg.merging.graph import Graph
-from somseg.merging.stages import Superpixels
-from somseg.merging.weights import MergeWeights
-from somseg.merging.working import Working
-from somseg.regions.enlarge import doubled, enlarged
+from somseg.methods.merge import graph as sums
+from somseg.methods.merge.convolution import add_upsampled, convolve, interior, new_feature_map
+from somseg.methods.merge.cues import BorderScorer
+from somseg.methods.merge.graph import Graph
+from somseg.methods.merge.scaling import ScaledPicture
+from somseg.methods.merge.stages import Superpixels
+from somseg.methods.merge.watershed import basins
+from somseg.methods.merge.weights import MergeWeights
+from somseg.regions.enlarge import enlarge_labels, upsample_labels
 from somseg.regions.tree import groups_after
-from somseg.regions.watershed import basins
 
 sides = st.integers(1, 13)
 
 
 def sheet_of(array):
-    sheet = new_sheet(*array.shape)
-    inside(sheet)[:] = array
+    sheet = new_feature_map(*array.shape)
+    interior(sheet)[:] = array
     return sheet
 
 
@@ -52,11 +52,11 @@ def test_convolution_matches_scipy(rng, height, width, kind):
         for o in range(32)
     ]
     expected = np.maximum(np.dstack(planes) + bias, 0)[::stride, ::stride]
-    out = convolved(sheet_of(image), weights.reshape(size, -1, 32), bias, stride, 0)
+    out = convolve(sheet_of(image), weights.reshape(size, -1, 32), bias, stride, 0)
     assert np.allclose(out, sheet_of(expected), atol=5e-4)
     half = expected[::2, ::2]
     summed = expected + half.repeat(2, 0).repeat(2, 1)[: expected.shape[0], : expected.shape[1]]
-    assert np.allclose(with_enlarged(out, sheet_of(half)), sheet_of(summed), atol=5e-4)
+    assert np.allclose(add_upsampled(out, sheet_of(half)), sheet_of(summed), atol=5e-4)
 
 
 @given(rngs, sides, sides)
@@ -68,7 +68,7 @@ def test_histogram_contrast_matches_numpy(rng, height, width):
     ]
     assert np.allclose(cells, expected, atol=1e-6) and np.allclose(cells.sum(axis=2), 1)
     blurred = ndimage.correlate(cells, np.outer([1, 2, 1], [1, 2, 1])[..., None] / 16, mode="nearest")
-    assert np.allclose(smoothed(cells, 2), blurred[::2, ::2], atol=1e-6)
+    assert np.allclose(smooth_histograms(cells, 2), blurred[::2, ::2], atol=1e-6)
     steps = [ndimage.correlate1d(np.sqrt(cells), [-1, 0, 1], axis, mode="nearest") for axis in (0, 1)]
     assert np.allclose(histogram_contrast(cells), np.sqrt(np.square(steps).sum(axis=(0, 3))), atol=1e-5)
 
@@ -109,17 +109,17 @@ def test_basins_match_walking_downhill(rng, labels):
 @given(rngs, label_images(), st.floats(1, 2.2), st.booleans())
 def test_enlarging_keeps_labels_connected_and_neighbours_touching(rng, classes, scale, odd):
     labels = label(classes + 1, connectivity=1).astype(np.int32)
-    twice = doubled(labels, rng.integers(0, 256, (*(2 * np.array(labels.shape) - odd), 3), np.uint8))
+    twice = upsample_labels(labels, rng.integers(0, 256, (*(2 * np.array(labels.shape) - odd), 3), np.uint8))
     assert np.array_equal(twice[::2, ::2], labels)
     rgb = rng.integers(0, 256, (*(np.array(labels.shape) * scale).astype(int), 3), np.uint8)
-    for larger in twice, enlarged(labels, rgb, rng.integers(0, 256, (labels.max() + 1, 3), np.int32)):
+    for larger in twice, enlarge_labels(labels, rgb, rng.integers(0, 256, (labels.max() + 1, 3), np.int32)):
         assert label(larger, connectivity=1).max() == len(np.unique(larger)) == labels.max()
         assert set(map(tuple, touching(labels))) <= set(map(tuple, touching(larger)))
 
 
 @pytest.fixture
 def superpixels(photo):
-    return Superpixels.of(Working.of(Picture(photo)), MergeWeights.load().contours)
+    return Superpixels.from_picture(ScaledPicture.from_picture(Picture(photo)), MergeWeights.load().contours)
 
 
 def test_the_graph_sums_match_numpy(superpixels):
@@ -137,18 +137,18 @@ def test_the_graph_sums_match_numpy(superpixels):
 
 def test_a_merged_graph_is_the_graph_of_the_merged_regions(superpixels):
     graph, evidence, weights = superpixels.graph, superpixels.evidence, MergeWeights.load()
-    scoring = Scoring(graph, weights.early, superpixels.working.unit_area, keep_cues=True)
+    scoring = BorderScorer(graph, weights.early, superpixels.working.unit_area, keep_cues=True)
     for _ in range(4):
         scores, cues = scoring(), scoring.cues[: len(graph.ends)]
         assert cues.min() >= 0 and np.allclose(scores, weights.early(cues), atol=1e-3)
         graph.merge_cheapest(scores, 150, 3.0)
     groups = np.unique(groups_after(graph.pairs[: graph.merges], len(graph.pairs)), return_inverse=True)[1]
     labels = groups.astype(np.int32)[superpixels.labels]
-    afresh = Graph.of(labels, int(labels.max()), evidence, evidence.add_contours(weights.contours))
+    afresh = Graph.from_superpixels(labels, int(labels.max()), evidence, evidence.add_contours(weights.contours))
     assert np.allclose(graph.regions, afresh.regions, rtol=1e-3, atol=1e-2)
     ours, theirs = (np.lexsort(each.ends.T) for each in (graph, afresh))
     assert np.allclose(graph.borders[ours], afresh.borders[theirs], rtol=1e-3, atol=1e-2)
 
 
 def test_sample_photo_is_resized_to_the_working_size(photo):
-    assert Working.of(Picture(cv2.resize(photo, (2405, 1605)))).rgb.shape == (321, 481, 3)
+    assert ScaledPicture.from_picture(Picture(cv2.resize(photo, (2405, 1605)))).rgb.shape == (321, 481, 3)

@@ -11,17 +11,18 @@ from PIL import Image
 import somseg
 from somseg.cli.view import view
 from somseg.core.progress import Listener
-from somseg.napari import source, tiles
-from somseg.napari.classroom import Classroom
-from somseg.napari.cuts import STEPS, Cuts
-from somseg.napari.edits import Edits, joined
+from somseg.napari import plane as source
+from somseg.napari import tiles
+from somseg.napari.cuts import STEPS, TreeCuts
+from somseg.napari.edits import ClassEdits, apply_joins
 from somseg.napari.layers import FILE
 from somseg.napari.opening import layer_data
-from somseg.napari.source import Source
+from somseg.napari.plane import LayerPlane
+from somseg.napari.teaching import TeachingSession
 
 
 def test_the_slider_spans_the_tree(photo):
-    cuts = Cuts.of(Source("photo", [photo]))
+    cuts = TreeCuts.from_plane(LayerPlane("photo", [photo]))
     assert (cuts.count_at(0), cuts.count_at(STEPS)) == cuts.result.region_range
     assert cuts.cut(cuts.count_at(cuts.step_of(7))).max() == 7
     assert cuts.region_at(-1, 0) is None
@@ -30,7 +31,7 @@ def test_the_slider_spans_the_tree(photo):
 def test_tiles_give_the_whole_images_classes_and_reading_computes_nothing(photo, taught, monkeypatch):
     monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
     monkeypatch.setattr(tiles, "SIDE", 128)
-    shown = Classroom().classify(taught, Source("photo", [da.from_array(photo, (64, 64, 3))]))
+    shown = TeachingSession().classify(taught, LayerPlane("photo", [da.from_array(photo, (64, 64, 3))]))
     assert not any(np.asarray(level).any() for level in shown.classes)
     for index in shown.tiles.within(np.array([-50, -50]), np.array([900, 900])):
         shown.tiles.compute(index)
@@ -42,12 +43,12 @@ def test_tiles_give_the_whole_images_classes_and_reading_computes_nothing(photo,
 
 
 def test_joins_chain_and_names_stay_distinct(taught):
-    edits = Edits()
+    edits = ClassEdits()
     edits.add(taught.names)
     edits.join([2, 3])
     edits.join([1, 2])
     edits.rename(1, "sky")
-    assert edits.styled(joined(taught, edits.joins)).names == {1: "sky", 4: "class 4", 5: "class 5"}
+    assert edits.styled(apply_joins(taught, edits.joins)).names == {1: "sky", 4: "class 4", 5: "class 5"}
     assert edits.colours == taught.colours
     with pytest.raises(somseg.SomsegError, match="Another class"):
         edits.rename(4, "sky")
@@ -107,7 +108,7 @@ def test_a_layer_is_what_the_command_reads(photo, tmp_path, monkeypatch, kind, h
     assert np.array_equal(np.atleast_3d(np.asarray(shown)), expected.pixels)
     assert settings.get("scale", (1, 1))[-2:] == (expected.pixel_size or (1, 1))[::-1]
 
-    chosen = Source("a", [shown], read=settings["metadata"][FILE].reader(index))
+    chosen = LayerPlane("a", [shown], read=settings["metadata"][FILE].reader(index))
     found = chosen.image().window(*map(slice, (0, 0), expected.shape))
     assert np.array_equal(found.pixels, expected.pixels) and np.array_equal(found.valid, expected.valid)
     assert (found.pixel_size, found.band_names) == (expected.pixel_size, expected.band_names)

@@ -16,7 +16,8 @@ from conftest import needs
 from PIL import Image
 
 import somseg
-from somseg.napari import source, tiles
+from somseg.napari import plane as source
+from somseg.napari import tiles
 from somseg.napari.opening import layer_data
 
 

@@ -25,7 +25,7 @@ def traced(runs, spacing=None):
 @given(st.integers(2, 4).flatmap(lambda n: label_images(labels=n)), st.sampled_from([None, 1, 3]))
 def test_outlines_are_the_unions_of_their_pixels(labels, spacing):
     regions = connected_regions(labels)
-    found = traced(Runs.of(regions), spacing)
+    found = traced(Runs.from_labels(regions), spacing)
     assert list(found) == list(range(1, regions.max() + 1))
     polygons = [shapely.Polygon(rings[0], rings[1:]) for rings in found.values()]
     for (region, rings), polygon in zip(found.items(), polygons, strict=True):
@@ -42,7 +42,7 @@ def test_outlines_are_the_unions_of_their_pixels(labels, spacing):
 def test_a_region_that_touches_itself_has_a_hole():
     regions = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 0]], np.int32)
     shell = [[0, 0], [3, 0], [3, 2], [2, 2], [2, 3], [0, 3], [0, 0]]
-    assert traced(Runs.of(regions)) == {1: [shell, [[1, 2], [2, 2], [2, 1], [1, 1], [1, 2]]]}
+    assert traced(Runs.from_labels(regions)) == {1: [shell, [[1, 2], [2, 2], [2, 1], [1, 1], [1, 2]]]}
 
 
 @given(label_images())
@@ -50,11 +50,13 @@ def test_runs_cut_at_seams_give_the_same_outlines(labels):
     regions = connected_regions(labels)
     height, width = regions.shape
     ends = np.tile(np.arange(1, width + 1, dtype=np.int32), height)
-    assert traced(Runs(regions.shape, np.arange(height + 1) * width, ends, regions.ravel())) == traced(Runs.of(regions))
+    assert traced(Runs(regions.shape, np.arange(height + 1) * width, ends, regions.ravel())) == traced(
+        Runs.from_labels(regions)
+    )
 
 
 def test_batches_change_nothing(monkeypatch):
-    runs = Runs.of(connected_regions(np.random.default_rng(0).integers(0, 3, (30, 30), np.int32)))
+    runs = Runs.from_labels(connected_regions(np.random.default_rng(0).integers(0, 3, (30, 30), np.int32)))
     whole = traced(runs)
     monkeypatch.setattr(module, "BATCH_POINTS", 12)
     assert len(list(outlines(runs))) > 10 and traced(runs) == whole

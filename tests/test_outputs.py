@@ -12,10 +12,10 @@ import zarr
 from helpers import save, two_halves
 
 import somseg
+from somseg.batch.inputs import InputFile
 from somseg.batch.outputs import Outputs
-from somseg.batch.sources import Source
-from somseg.core.image import Place
-from somseg.merging.weights import MergeWeights
+from somseg.core.image import Georeference
+from somseg.methods.merge.weights import MergeWeights
 
 TRANSFORM = (0.01, 0, 10, 0, -0.01, 20)
 ROTATED_POLE = "+proj=ob_tran +o_proj=longlat +o_lon_p=0 +o_lat_p=39.25 +lon_0=18 +datum=WGS84"
@@ -57,7 +57,7 @@ def test_every_raster_keeps_any_crs(tmp_path, model, crs, name, tile):
 
 def test_sidecars_are_listed_and_a_failed_export_costs_only_itself(tmp_path):
     source, out = geotiff(tmp_path / "a.tif", "+proj=eqearth +R=3396190"), tmp_path / "out"
-    outputs = Outputs(out, Source(source, "in/a.tif", "a"))
+    outputs = Outputs(out, InputFile(source, "in/a.tif", "a"))
     outputs.add_result(somseg.segment(source, "kmeans"), ["geojson", "svg", "masks"])
     assert sorted(outputs.files) == sorted(path for path in out.rglob("*") if path.is_file())
     assert {out / "labels/a.tif.aux.xml", out / "svg/a.svg"} < set(outputs.files)
@@ -68,7 +68,7 @@ def test_sidecars_are_listed_and_a_failed_export_costs_only_itself(tmp_path):
 @pytest.mark.parametrize("name", ["a.tif", "a.png"])
 def test_a_replaced_file_does_not_keep_the_old_crs(tmp_path, name):
     for crs in map(rasterio.CRS.from_user_input, (ROTATED_POLE, MARS, EQUAL_EARTH, "EPSG:32633")):
-        files = somseg.write_labels(tmp_path / name, np.ones((3, 4), int), place=Place(crs.to_wkt(), TRANSFORM))
+        files = somseg.write_labels(tmp_path / name, np.ones((3, 4), int), place=Georeference(crs.to_wkt(), TRANSFORM))
         with rasterio.open(tmp_path / name) as raster:
             assert raster.crs == crs and raster.transform[:6] == TRANSFORM
         assert sorted(files) == sorted(tmp_path.iterdir())

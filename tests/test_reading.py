@@ -14,7 +14,7 @@ import pytest
 import tifffile
 
 from somseg import SomsegError, read_image
-from somseg.files.decoding import IMAGE_SUFFIXES, from_pillow
+from somseg.io.decoding import IMAGE_SUFFIXES, from_pillow
 
 DEEP = np.random.default_rng(0).integers(1, 65536, (36, 40, 4), np.uint16)
 DEEP[:5, :, 3] = 0

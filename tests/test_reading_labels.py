@@ -7,9 +7,9 @@ import pytest
 import tifffile
 
 from somseg import SomsegError
-from somseg.files.annotations import strokes
-from somseg.files.annotations.areas import Grid
-from somseg.files.annotations.truth import read_label_maps
+from somseg.io.annotations import strokes
+from somseg.io.annotations.areas import Grid
+from somseg.io.annotations.truth import read_label_maps
 
 LABELS = np.random.default_rng(0).integers(0, 4, (20, 30), np.uint8)
 

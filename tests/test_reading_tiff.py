@@ -8,9 +8,9 @@ import tifffile
 from rasterio.crs import CRS
 
 from somseg import SomsegError, read_image
-from somseg.files.readers.meaning import interpret
-from somseg.files.readers.places import sidecars
-from somseg.files.readers.tiff_description import describe
+from somseg.io.readers.encoding import interpret
+from somseg.io.readers.georeferences import sidecars
+from somseg.io.readers.tiff_description import describe
 
 STACK = np.random.default_rng(0).integers(1, 4096, (2, 3, 5, 32, 48), np.uint16)  # TZCYX
 BANDS = np.moveaxis(STACK[0, 0], 0, 2)

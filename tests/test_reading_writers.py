@@ -15,9 +15,9 @@ import zarr
 from rasterio.enums import ColorInterp
 
 from somseg import SomsegError, read_image
-from somseg.batch.reading import Reading
-from somseg.batch.sources import Source
-from somseg.files.scenes import FileScene
+from somseg.batch.inputs import InputFile
+from somseg.batch.reading import ReadOptions
+from somseg.io.scenes import FileScene
 
 Y, X = np.mgrid[:150, :200]
 RGB = np.dstack([X + 20, Y + 50, 240 - X]).astype(np.uint8)
@@ -155,17 +155,17 @@ def test_ome_tiff_in_several_files(tmp_path, depth):
 
 def test_an_image_depends_on_its_other_files(tmp_path):
     paths = write_channel_files(tmp_path, 1)
-    source = Source(paths[0], "0.ome.tif", "0")
-    assert Reading().files_of(source) == paths
+    source = InputFile(paths[0], "0.ome.tif", "0")
+    assert ReadOptions().files_of(source) == paths
     FileScene.open(paths[0]).window(slice(0, 1), slice(0, 1))
     with tifffile.TiffFile(paths[2]) as file:
         xml = file.ome_metadata
     tifffile.imwrite(paths[2], RGB[:, :, 0], description=xml, metadata=None, compression="zlib")
     assert_reads_as(paths[0], RGB[:, :, [0, 1, 0]])
     paths[1].unlink()
-    assert Reading().files_of(source) == paths[::2]
+    assert ReadOptions().files_of(source) == paths[::2]
     paths[0].write_bytes(b"damaged")
-    assert Reading().files_of(source) == paths[:1]
+    assert ReadOptions().files_of(source) == paths[:1]
 
 
 @pytest.mark.parametrize("name", ["mask.tif", "mask.png"])
@@ -177,7 +177,7 @@ def test_a_mask_has_nodata_but_no_profile(path, name):
     auxiliary = path.with_name(f"{name}.aux.xml")
     auxiliary.write_text("<PAMDataset><PAMRasterBand><NoDataValue>255</NoDataValue></PAMRasterBand></PAMDataset>")
     assert_reads_as(path, RGB, values == 1, mask=mask)
-    assert Reading(mask=mask).files_of(Source(path, "a.tif", "a")) == [path, mask, auxiliary]
+    assert ReadOptions(mask=mask).files_of(InputFile(path, "a.tif", "a")) == [path, mask, auxiliary]
 
 
 def test_the_order_of_axes_is_guessed_only_for_plain_arrays(path):
@@ -212,7 +212,7 @@ def test_mask_beside_the_image(tmp_path, name, driver):
         rasterio.shutil.copy(source, path := tmp_path / name, driver=driver)
     assert_reads_as(path, RGB, VALID)
     mask = tmp_path / f"{name}.msk"
-    assert mask in Reading().files_of(Source(path, name, "a"))
+    assert mask in ReadOptions().files_of(InputFile(path, name, "a"))
     tifffile.imwrite(mask, np.ones((9, 9), np.uint8))
     with pytest.raises(SomsegError, match=r"\.msk is of another size"):
         read_image(path)

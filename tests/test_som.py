@@ -36,7 +36,7 @@ def planes_of(samples):
 def test_winners_match_the_formulas(rng, name, count, features, nodes):
     everything = rng.random((200, features)) * rng.uniform(1, 5, features)
     samples, prototypes = everything[:count], everything[-nodes:]
-    winners = Distance.fitted(name, planes_of(everything)).finder(prototypes)(planes_of(samples))
+    winners = Distance.fit(name, planes_of(everything)).finder(prototypes)(planes_of(samples))
     costs = naive_costs(name, samples, prototypes, everything)
     assert np.allclose(costs[np.arange(count), winners], costs.min(axis=1), atol=1e-3)
 
@@ -71,7 +71,7 @@ def test_sequential_training_follows_kohonens_rule(name):
     rng, lattice = np.random.default_rng(1), Lattice(2, 3)
     samples, expected, order = rng.random((40, 3)), rng.random((6, 3)), rng.permutation(40)
     planes = planes_of(samples)
-    trained = train_sequential(planes, expected, lattice, order, (2, 0.5), Distance.fitted(name, planes))
+    trained = train_sequential(planes, expected, lattice, order, (2, 0.5), Distance.fit(name, planes))
     apart = cdist(lattice.positions(), lattice.positions(), "sqeuclidean")
     for progress, sample in zip(np.linspace(0, 1, 40), samples[order], strict=True):
         winner = naive_costs(name, sample[None], expected, samples).argmin()

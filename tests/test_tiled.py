@@ -18,15 +18,14 @@ from test_merge import painted, wavy_shape
 import somseg
 from somseg.core.progress import Listener
 from somseg.core.scene import sample_image
-from somseg.core.tiles import tiles_of
-from somseg.files import scenes
-from somseg.files.csv_text import csv_rows
-from somseg.files.readers import tiff_windows
-from somseg.files.scenes import FileScene
+from somseg.core.tiles import split_into_tiles
+from somseg.io.readers import tiff_windows
+from somseg.io.scenes import FileScene
+from somseg.io.writers.csv_text import csv_rows
 from somseg.regions.absorb import regions_and_classes
 from somseg.tiled import labellers, sampling
-from somseg.tiled.engine import Engine
-from somseg.tiled.pieces import Joined, pieces_of
+from somseg.tiled.engine import TileExecutor
+from somseg.tiled.pieces import JoinedRegions, tile_regions
 from somseg.tiled.plan import tile_side
 
 
@@ -37,9 +36,12 @@ def large(photo):
 
 @given(label_images(longest=40), st.integers(1, 25), st.integers(0, 30))
 def test_joined_pieces_are_the_untiled_regions(classes, side, min_area):
-    tiles, width = tiles_of(classes.shape, side), classes.shape[1]
-    runs, summaries = zip(*(pieces_of(classes[t.core], t.core, width, min_area) for t in tiles), strict=True)
-    joined, found = Joined.of(list(summaries), -(-width // side), min_area, False), np.zeros_like(classes)
+    tiles, width = split_into_tiles(classes.shape, side), classes.shape[1]
+    runs, summaries = zip(*(tile_regions(classes[t.core], t.core, width, min_area) for t in tiles), strict=True)
+    joined, found = (
+        JoinedRegions.from_summaries(list(summaries), -(-width // side), min_area, False),
+        np.zeros_like(classes),
+    )
     for index, tile in enumerate(tiles):
         found[tile.core] = joined.of_tile(index)[runs[index].paint()]
     regions, region_classes = regions_and_classes(classes, min_area)
@@ -169,7 +171,7 @@ def test_tiled_files_equal_untiled_ones(tmp_path, taught, large, monkeypatch, mi
 
 @pytest.mark.parametrize("method", ["merge", "som-k"])
 def test_a_huge_file_is_tiled_unasked(tmp_path, large, monkeypatch, method):
-    monkeypatch.setattr(scenes, "HUGE_PIXELS", 10_000)
+    monkeypatch.setattr("somseg.core.scene.HUGE_PIXELS", 10_000)
     tifffile.imwrite(tmp_path / "a.tif", large)
     assert somseg.segment_files(tmp_path / "a.tif", tmp_path / "out", method, pixel_size=0.5).failures == []
     with tifffile.TiffFile(tmp_path / "out/labels/a.tif") as file:
@@ -209,7 +211,7 @@ def test_each_strip_of_a_wide_tiff_is_decoded_once(tmp_path, taught, photo, monk
     monkeypatch.setattr(tiff_windows, "_KEPT_BYTES", 1000)
     scene, decoded, decode = FileScene.open(tmp_path / "a.tif"), [], tiff_windows.TiffWindows._decoded
     monkeypatch.setattr(tiff_windows.TiffWindows, "_decoded", lambda *given: decoded.append(given[2]) or decode(*given))
-    for tile in tiles_of(scene.shape, tile_side(None, scene), taught.radius, taught.grid):
+    for tile in split_into_tiles(scene.shape, tile_side(None, scene), taught.radius, taught.grid):
         scene.window(*tile.outer)
     assert len(decoded) == len(set(decoded)) == 299  # Opening read the first.
 
@@ -230,5 +232,5 @@ def test_a_lazy_crop_takes_its_origin(taught, large):
 
 def test_tasks_start_in_order():
     started = []
-    assert Engine(1, Listener()).map(lambda n: started.append(n) or -n, range(30), "") == [-n for n in range(30)]
+    assert TileExecutor(1, Listener()).map(lambda n: started.append(n) or -n, range(30), "") == [-n for n in range(30)]
     assert started == list(range(30))

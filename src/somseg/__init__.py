@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from somseg.api.segment import segment as segment
     from somseg.batch.api import classify_files as classify_files
     from somseg.batch.api import segment_files as segment_files
+    from somseg.batch.evaluation.run import evaluate as evaluate
     from somseg.core.image import Image as Image
     from somseg.estimator import SOM as SOM
-    from somseg.evaluation.run import evaluate as evaluate
-    from somseg.files.exports import export as export
-    from somseg.files.label_writing import write_labels as write_labels
-    from somseg.files.reading import read_image as read_image
+    from somseg.io.exports import export as export
+    from somseg.io.reading import read_image as read_image
+    from somseg.io.writers.rasters import write_labels as write_labels
     from somseg.results.classification import Classification as Classification
     from somseg.results.segmentation import Segmentation as Segmentation
 
@@ -34,10 +34,10 @@ _NAMES = {
     "batch.api": ("classify_files", "segment_files"),
     "core.image": ("Image",),
     "estimator": ("SOM",),
-    "evaluation.run": ("evaluate",),
-    "files.exports": ("export",),
-    "files.label_writing": ("write_labels",),
-    "files.reading": ("read_image",),
+    "batch.evaluation.run": ("evaluate",),
+    "io.exports": ("export",),
+    "io.writers.rasters": ("write_labels",),
+    "io.reading": ("read_image",),
     "results.classification": ("Classification",),
     "results.segmentation": ("Segmentation",),
 }

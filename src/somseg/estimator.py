@@ -82,7 +82,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._place_origin(samples)
         planes = self._planes(samples)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        distance = Distance.fitted(self.distance, planes)
+        distance = Distance.fit(self.distance, planes)
         unique, repeats, restore = distinct(planes)
         if self.init == "linear":
             nodes = training.linear_start(unique, lattice, repeats)

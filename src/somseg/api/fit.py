@@ -9,13 +9,13 @@ from typing import Any
 from somseg.api.images import as_image, as_scene, is_one_image
 from somseg.api.model import Model
 from somseg.classes.classifier import Classifier
+from somseg.classes.feature_sample import FeatureSample
+from somseg.classes.image_features import ImageFeatures
 from somseg.classes.levels import SIGMAS
-from somseg.classes.marked import Marked
-from somseg.classes.points import Survey
-from somseg.classes.sample import Sample
+from somseg.classes.patches import PatchSampler
 from somseg.classes.scorer import MAX_CLASSES, Scorer
-from somseg.classes.strokes import Strokes
-from somseg.classes.taught import Teacher
+from somseg.classes.scribbles import ScribblePixels
+from somseg.classes.taught import SupervisedTrainer
 from somseg.classes.unaided import find_classes
 from somseg.core.errors import OptionError, SomsegError, check_flag, check_number, check_whole
 from somseg.core.image import Image
@@ -63,15 +63,15 @@ def fit(
     def scenes() -> Iterator[Scene]:
         for source, marks in _paired(images, scribbles):
             yield (image := opened(source))
-            if marks is not None and len((strokes := Strokes.of(marks, image)).marks):
+            if marks is not None and len((strokes := ScribblePixels.from_array(marks, image)).marks):
                 marked.append((source, strokes))  # A path is read again later, rather than held.
 
     with using_workers(workers):
         survey = _surveyed(scenes(), even_brightness, seed)
         if scribbles is None:
             return unaided_model(survey, n_classes, scale, texture, seed)
-        examples = ((Marked(opened(source), survey), strokes) for source, strokes in marked)
-        return taught_model(Teacher(survey), examples)
+        examples = ((ImageFeatures(opened(source), survey), strokes) for source, strokes in marked)
+        return taught_model(SupervisedTrainer(survey), examples)
 
 
 class Lesson:
@@ -97,18 +97,18 @@ class Lesson:
         with using_workers(workers):
             loaded = [as_scene(source, None, channel_axis, keep_frame) for source, _ in _paired(images, None)]
             survey = _surveyed(loaded, even_brightness, seed)
-        self._teacher, self._images = Teacher(survey), []
+        self._teacher, self._images = SupervisedTrainer(survey), []
         for image in loaded:
             keep = isinstance(image, Image) and image.shape[0] * image.shape[1] <= room
             room -= keep * image.shape[0] * image.shape[1]
-            self._images.append(Marked(image, survey, keep))
+            self._images.append(ImageFeatures(image, survey, keep))
 
     def teach(self, scribbles: Any, *, accuracy: bool = True) -> Model:
         """The same model as `fit` gives. Leaving out `accuracy` makes it quicker."""
         pairs = [(each, marks) for each, marks in _paired(self._images, scribbles) if marks is not None]
         with using_workers(self._workers):
             return taught_model(
-                self._teacher, [(each, Strokes.of(marks, each.image)) for each, marks in pairs], accuracy
+                self._teacher, [(each, ScribblePixels.from_array(marks, each.image)) for each, marks in pairs], accuracy
             )
 
     def classify(self, model: Model, index: int = 0) -> Any:
@@ -136,7 +136,7 @@ def check_fit_options(
 
 
 def unaided_model(
-    survey: Survey, n_classes: int | None, scale: float | None, texture: float | None, seed: int
+    survey: FeatureSample, n_classes: int | None, scale: float | None, texture: float | None, seed: int
 ) -> Model:
     scorer, view = find_classes(survey, n_classes, scale, texture, seed)
     settings = {
@@ -148,23 +148,25 @@ def unaided_model(
     return _model(survey, scorer, settings | {"seed": int(seed)})
 
 
-def taught_model(teacher: Teacher, examples: Iterable[tuple[Marked, Strokes]], accuracy: bool = True) -> Model:
+def taught_model(
+    teacher: SupervisedTrainer, examples: Iterable[tuple[ImageFeatures, ScribblePixels]], accuracy: bool = True
+) -> Model:
     found = [(marked.points(strokes), strokes) for marked, strokes in examples if len(strokes.marks)]
     scorer, accuracies = teacher.taught(found, accuracy)
     return _model(teacher.survey, scorer, {"taught": True, "n_classes": len(scorer.numbers)}, accuracies)
 
 
-def _surveyed(scenes: Iterable[Scene], even_brightness: bool, seed: int) -> Survey:
-    sample = Sample()
+def _surveyed(scenes: Iterable[Scene], even_brightness: bool, seed: int) -> FeatureSample:
+    sample = PatchSampler()
     for scene in scenes:
         sample.add(scene)
-    survey = Survey.of(sample.patches(), even_brightness, seed)
+    survey = FeatureSample.from_patches(sample.patches(), even_brightness, seed)
     for message in survey.left_out:
         warnings.warn(f"Left out of the fit: {message}", stacklevel=3)
     return survey
 
 
-def _model(survey: Survey, scorer: Scorer, settings: dict[str, Any], accuracy: Any = None) -> Model:
+def _model(survey: FeatureSample, scorer: Scorer, settings: dict[str, Any], accuracy: Any = None) -> Model:
     settings["even_brightness"] = survey.values.brightness is not None
     return Model.of(Classifier(survey.values, survey.maps, scorer), settings, accuracy)
 

@@ -11,9 +11,9 @@ import numpy as np
 from somseg.core.content import Content, ContentScene
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
-from somseg.files.decoding import from_pillow
-from somseg.files.reading import read_image
-from somseg.files.scenes import FileScene, is_huge
+from somseg.io.decoding import from_pillow
+from somseg.io.reading import read_image
+from somseg.io.scenes import FileScene, is_huge_file
 from somseg.tiled import arrays
 
 
@@ -29,20 +29,22 @@ def as_image(image: Any, mask: Any = None, channel_axis: int | None = None, keep
         image = from_pillow(image)
     elif not isinstance(image, Image):
         if hasattr(image, "__dask_graph__") and is_lazy(image):
-            image = arrays.computed(image)[0]  # NumPy's own conversion would drop the mask of a masked Dask array.
+            image = arrays.compute_arrays(image)[
+                0
+            ]  # NumPy's own conversion would drop the mask of a masked Dask array.
         image = Image.from_array(image, channel_axis=channel_axis)
         pixels = image.pixels
         if pixels.dtype == np.uint8 and pixels.shape[2] == 4 and pixels[:, :, 3].min() == 255:  # Opaque RGBA.
             image = replace(image, pixels=np.ascontiguousarray(pixels[:, :, :3]))
     image = image.masked(mask)
-    return image if image.prepared else replace(Content.of(image, keep_frame).applied(image), prepared=True)
+    return image if image.prepared else replace(Content.from_scene(image, keep_frame).applied(image), prepared=True)
 
 
 def as_scene(
     image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False
 ) -> Image | ContentScene:
     """For looking at parts of an image, so a huge one is not loaded."""
-    if isinstance(image, str | os.PathLike) and is_huge(Path(image)):
+    if isinstance(image, str | os.PathLike) and is_huge_file(Path(image)):
         image = FileScene.open(Path(image))
     if not is_lazy(image):
         return as_image(image, mask, channel_axis, keep_frame)
@@ -50,7 +52,7 @@ def as_scene(
         image = arrays.ArrayScene(image, mask, channel_axis)
     elif mask is not None:
         raise SomsegError(f"{image.name} is read in windows, so give its mask when you open it.")
-    return image if isinstance(image, ContentScene) else ContentScene(image, Content.of(image, keep_frame))
+    return image if isinstance(image, ContentScene) else ContentScene(image, Content.from_scene(image, keep_frame))
 
 
 def is_one_image(given: Any) -> bool:

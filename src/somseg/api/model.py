@@ -12,24 +12,24 @@ from typing import Any
 import numpy as np
 
 from somseg.api.images import as_image, as_scene, is_lazy
+from somseg.classes.calibration import ImageStats
 from somseg.classes.classifier import Classifier
-from somseg.classes.values import Profile
 from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
 from somseg.core.parallel import using_workers
 from somseg.core.scale import ValueScale
 from somseg.core.tiles import Tile, whole_box
-from somseg.files.model_file import ModelContents, read_model, write_model
+from somseg.io.model_file import ModelContents, read_model, write_model
 from somseg.regions.absorb import regions_and_classes
 from somseg.results.classification import Classification
 from somseg.results.colours import hex_code, label_colours
-from somseg.results.labels import Labels
 from somseg.results.legend import Legend
+from somseg.results.method_result import MethodResult
 from somseg.results.steps import Steps
 from somseg.tiled.arrays import ArrayScene
-from somseg.tiled.labellers import ByModel
+from somseg.tiled.labellers import ModelLabeller
 from somseg.tiled.lazy import LazyResult
-from somseg.tiled.plan import Plan, tile_side
+from somseg.tiled.plan import TilePlan, tile_side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,28 +107,30 @@ class Model(ModelContents):
             return self._lazily(as_scene(image, mask, channel_axis, keep_frame), min_area, origin, tile)
         with using_workers(workers):
             image = as_image(image, mask, channel_axis, keep_frame)
-            image = image.greyed() if self.classifier.values.needs_greying(image) else image
-            scale = self.classifier.values.scale_for(Profile.of(image))
+            image = image.to_grey() if self.classifier.values.is_grey_in_colour(image) else image
+            scale = self.classifier.values.scale_for(ImageStats.from_scene(image))
             box = whole_box(image.shape)
-            found = ByModel(self.classifier, scale, origin=origin)(image, Tile(box, box))
+            found = ModelLabeller(self.classifier, scale, origin=origin)(image, Tile(box, box))
             return self.result_of(image, scale, *found, min_area)
 
     def _lazily(self, scene: Any, min_area: float, origin: tuple[int, int], tile: int | None) -> LazyResult:
         values = self.classifier.values
-        scene = scene.greyed() if values.needs_greying(scene) else scene
+        scene = scene.to_grey() if values.is_grey_in_colour(scene) else scene
         # The values of an 8-bit array say nothing more about its scale, so leave them unread.
         plain = values.storage == "uint8" and values.brightness is None and isinstance(scene.source, ArrayScene)
         plain = plain and scene.source.array.dtype == np.uint8 and not scene.content.grey
-        scale = values.scale_for(Profile.of(scene.source.blank() if plain else scene))
-        labeller = ByModel(self.classifier, scale, origin=origin)
-        return LazyResult(scene, Plan(labeller, scene.shape, tile_side(tile, scene), min_area, "shared"), self.legend)
+        scale = values.scale_for(ImageStats.from_scene(scene.source.blank() if plain else scene))
+        labeller = ModelLabeller(self.classifier, scale, origin=origin)
+        return LazyResult(
+            scene, TilePlan(labeller, scene.shape, tile_side(tile, scene), min_area, "shared"), self.legend
+        )
 
     def result_of(
         self, image: Image, scale: ValueScale, classes: np.ndarray, confidence: np.ndarray, min_area: float = 0
     ) -> Classification:
         """Wrap what the classifier gave."""
         regions, region_classes = regions_and_classes(classes, min_area)
-        labels = Labels(regions, len(region_classes) - 1, Steps(), region_classes, legend=self.legend)
+        labels = MethodResult(regions, len(region_classes) - 1, Steps(), region_classes, legend=self.legend)
         settings = {"method": "classify", **self.settings, "min_area": min_area}
         return Classification(
             image, settings, None, labels, confidence, partial(self.classifier.is_unusual, image, scale)

@@ -11,11 +11,11 @@ from somseg.core.parallel import using_workers
 from somseg.core.picture import Picture
 from somseg.core.tiles import whole_box
 from somseg.features.saliency import saliency_map
-from somseg.methods.foreground import salient_object
+from somseg.methods.foreground.method import salient_object
 from somseg.methods.registry import METHODS, checked_options
 from somseg.results.segmentation import Segmentation
 from somseg.tiled.lazy import LazyResult, one_by_one
-from somseg.tiled.plan import Plan, tile_side
+from somseg.tiled.plan import TilePlan, tile_side
 
 DEFAULT_METHOD = "merge"
 _SMALL_BYTES = 200 << 20
@@ -68,10 +68,10 @@ def segment(
             # Sampling touches every chunk of an array that fits in memory, and reading it once is quicker.
             small = scene.shape[0] * scene.shape[1] * max(scene.source.pixel_bytes, 3) <= _SMALL_BYTES
             seen = scene.window(*whole_box(scene.shape)) if small else scene
-            plan = Plan.of_method(seen, tile_side(tile, scene), method, checked, seed, one_by_one)
+            plan = TilePlan.of_method(seen, tile_side(tile, scene), method, checked, seed, one_by_one)
             return LazyResult(scene, plan)
         source = as_image(image, mask, channel_axis, keep_frame)
-        picture = Picture.of(source)
+        picture = Picture.from_image(source)
         labels = METHODS[method].run(picture.stretched(), checked, seed)
     return Segmentation(source, {"method": method, "seed": seed, **asdict(checked)}, picture, labels)
 
@@ -86,7 +86,7 @@ def saliency(
 ) -> np.ndarray:
     """Chi's saliency map (2011, section 3.3), as (H, W) float32 in 0..1."""
     with using_workers(workers):
-        return saliency_map(Picture.of(as_image(image, mask, channel_axis, keep_frame)).stretched())
+        return saliency_map(Picture.from_image(as_image(image, mask, channel_axis, keep_frame)).stretched())
 
 
 def foreground(
@@ -99,4 +99,4 @@ def foreground(
 ) -> np.ndarray:
     """The object that stands out, as (H, W) bool."""
     with using_workers(workers):
-        return salient_object(Picture.of(as_image(image, mask, channel_axis, keep_frame)).stretched())
+        return salient_object(Picture.from_image(as_image(image, mask, channel_axis, keep_frame)).stretched())

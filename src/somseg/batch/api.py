@@ -9,9 +9,9 @@ from somseg.api.model import Model
 from somseg.api.segment import DEFAULT_METHOD
 from somseg.batch.classify import ClassifyTask
 from somseg.batch.folder import OutputFolder
-from somseg.batch.reading import Reading
-from somseg.batch.run import Means, Outcome, run_task
-from somseg.batch.sources import find_sources
+from somseg.batch.inputs import find_inputs
+from somseg.batch.reading import ReadOptions
+from somseg.batch.run import ExecutionOptions, Outcome, run_task
 from somseg.batch.tasks import SegmentTask, Task
 from somseg.core.errors import OptionError
 from somseg.core.progress import Listener
@@ -43,7 +43,7 @@ def segment_files(
         inputs,
         output,
         reading,
-        Means(workers, tile, scheduler),
+        ExecutionOptions(workers, tile, scheduler),
     )
 
 
@@ -68,13 +68,13 @@ def classify_files(
     task, how = ClassifyTask(model, _names(exports), min_area, min_real_area), _reading(reading)
     if reading:
         raise OptionError(f"classify_files has no option {next(iter(reading))!r}.")
-    return _run(task, inputs, output, how, Means(workers, tile, scheduler), listener)
+    return _run(task, inputs, output, how, ExecutionOptions(workers, tile, scheduler), listener)
 
 
-def _reading(options: dict[str, Any]) -> Reading:
+def _reading(options: dict[str, Any]) -> ReadOptions:
     """Takes the reading options out of `options`."""
     bands, plane, pixel_size, mask = (options.pop(name, None) for name in ("bands", "plane", "pixel_size", "mask"))
-    return Reading(
+    return ReadOptions(
         None if bands is None else tuple(bands),
         plane,
         pixel_size,
@@ -91,10 +91,10 @@ def _run(
     task: Task,
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,
-    reading: Reading,
-    means: Means,
+    reading: ReadOptions,
+    means: ExecutionOptions,
     listener: Listener | None = None,
 ) -> Outcome:
-    found = find_sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
+    found = find_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
     with OutputFolder(Path(output)) as folder:
         return run_task(task, found, folder, reading, means, listener or Listener())

@@ -40,10 +40,10 @@ def fingerprint(path: Path, plane: int | None) -> str:
 
 def location(path: Path, plane: int | None) -> str:
     """Recognises an image's plane after an edit, from where its file lies."""
-    return key_of([os.path.realpath(path), plane or 1], [])[:32]
+    return cache_key([os.path.realpath(path), plane or 1], [])[:32]
 
 
-def key_of(settings: Any, paths: Iterable[Path]) -> str:
+def cache_key(settings: Any, paths: Iterable[Path]) -> str:
     """Changes when a setting or a file does, but not when their folder is moved.
 
     The change time catches edits that keep the size and the date.

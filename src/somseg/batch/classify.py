@@ -12,17 +12,17 @@ from somseg.api.model import Model
 from somseg.batch.huge import Tiling
 from somseg.batch.outputs import JPEG_SIDE, PREVIEWS, RESULT_FOLDERS, Outputs
 from somseg.batch.tasks import Task, real_area_in_pixels
-from somseg.classes.values import Profile
+from somseg.classes.calibration import ImageStats
 from somseg.core.errors import check_choice, check_number
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
-from somseg.core.rendering import Rendering
+from somseg.core.rendering import RgbConversion
 from somseg.core.scene import Scene, sample_image
-from somseg.files.exports import EXPORTS
-from somseg.files.model_file import model_arrays
-from somseg.results.patches import patch_places, patch_sheet
-from somseg.tiled.labellers import ByModel
-from somseg.tiled.plan import Plan
+from somseg.io.exports import EXPORTS
+from somseg.io.model_file import model_arrays
+from somseg.results.thumbnails import thumbnail_positions, thumbnail_sheet
+from somseg.tiled.labellers import ModelLabeller
+from somseg.tiled.plan import TilePlan
 
 
 @dataclass(frozen=True)
@@ -62,18 +62,21 @@ class ClassifyTask(Task):
         outputs.add_raster("confidence", cv2.convertScaleAbs(result.confidence, alpha=255), image)
         confidence = float(result.confidence.sum(dtype=float) / result.image.valid.sum())
         picture = result.picture()
-        sheet = patch_sheet(
-            image.shape, lambda *box: picture[box], places := patch_places(result.classes, result.legend.numbers)
+        sheet = thumbnail_sheet(
+            image.shape, lambda *box: picture[box], places := thumbnail_positions(result.classes, result.legend.numbers)
         )
         _add_samples(outputs, sheet, places, confidence, result.unusual)
 
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
         store, classifier, legend = tiling.store, self.model.classifier, self.model.legend
-        scene = tiling.scene.greyed() if classifier.values.needs_greying(tiling.scene) else tiling.scene
+        scene = tiling.scene.to_grey() if classifier.values.is_grey_in_colour(tiling.scene) else tiling.scene
         tiling = replace(tiling, scene=scene)
-        scale, rendering = classifier.values.scale_for(Profile.of(scene)), Rendering.of(sample_image(scene, 16))
-        plan = Plan(
-            ByModel(classifier, scale, np.uint8),
+        scale, rendering = (
+            classifier.values.scale_for(ImageStats.from_scene(scene)),
+            RgbConversion.from_image(sample_image(scene, 16)),
+        )
+        plan = TilePlan(
+            ModelLabeller(classifier, scale, np.uint8),
             scene.shape,
             tiling.side,
             self.pixels_to_keep(scene),
@@ -85,8 +88,8 @@ class ClassifyTask(Task):
         outputs.files += levels.write_tiff(outputs.path("confidence", ".tif"), tiling.engine.map, tiling.folder)
         totals = [store.facts(index, "confidence_sum", "areas") for index in range(len(plan.tiles))]
         confidence = sum(each or 0 for each, _ in totals) / sum(areas[1:].sum() for _, areas in totals)
-        places = patch_places(tiling.overview("classes"), legend.numbers)
-        sheet = patch_sheet(scene.shape, lambda *box: rendering.rgb(scene.window(*box)), places)
+        places = thumbnail_positions(tiling.overview("classes"), legend.numbers)
+        sheet = thumbnail_sheet(scene.shape, lambda *box: rendering.rgb(scene.window(*box)), places)
         _add_samples(outputs, sheet, places, float(confidence), classifier.is_unusual(scene, scale))
 
     def pixels_to_keep(self, scene: Scene) -> float:

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from somseg.api.fit import check_fit_options, unaided_model
 from somseg.api.model import Model, load_model
-from somseg.batch.checksums import checksum, fingerprint, key_of
+from somseg.batch.checksums import cache_key, checksum, fingerprint
 from somseg.batch.folder import STATE, OutputFolder
-from somseg.batch.privacy import shareable
-from somseg.batch.reading import Reading
+from somseg.batch.inputs import InputFile, InputListing
+from somseg.batch.privacy import strip_paths
+from somseg.batch.reading import ReadOptions
 from somseg.batch.sampling import sample_files
-from somseg.batch.sources import Found, Source
 from somseg.batch.teaching import scribble_files, teach_from_files
-from somseg.classes.points import Survey
-from somseg.core.atomic import replacing, write_bytes
+from somseg.classes.feature_sample import FeatureSample
+from somseg.core.atomic import atomic_path, write_bytes
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.parallel import using_workers, worker_count
 from somseg.core.progress import Listener
@@ -27,7 +27,7 @@ MODEL = "model.npz"
 
 
 @dataclass(frozen=True)
-class Fitting:
+class FitOptions:
     n_classes: int | None = None
     scribbles: Path | None = None
     scale: float | None = None
@@ -42,26 +42,28 @@ class Fitting:
         if self.scribbles and not self.scribbles.is_dir():
             raise OptionError(f"The scribbles must be a folder, and {self.scribbles} is not one.")
 
-    def fit(self, found: Found, reading: Reading, workers: int | None, listener: Listener) -> tuple[Model, list[str]]:
+    def fit(
+        self, found: InputListing, reading: ReadOptions, workers: int | None, listener: Listener
+    ) -> tuple[Model, list[str]]:
         """The model, and what went wrong with the images that it had to do without."""
         strokes_of = scribble_files(self.scribbles, found.sources) if self.scribbles else {}
         sample, problems = sample_files(found, reading, worker_count(workers), listener)
         with using_workers(workers):
-            survey = Survey.of(sample.patches(), self.even_brightness, self.seed)
+            survey = FeatureSample.from_patches(sample.patches(), self.even_brightness, self.seed)
             problems = sorted([*problems, *survey.left_out])
             if not self.scribbles:
                 return unaided_model(survey, self.n_classes, self.scale, self.texture, self.seed), problems
             return teach_from_files(survey, strokes_of, reading), problems
 
     def fit_into(
-        self, folder: OutputFolder, found: Found, reading: Reading, workers: int | None, listener: Listener
+        self, folder: OutputFolder, found: InputListing, reading: ReadOptions, workers: int | None, listener: Listener
     ) -> tuple[Model, list[str]]:
         """Fit and save, unless an earlier run did so from the same files: then any edits made since are kept."""
         folder.claim([], [source.path for source in found.sources])
         files = [path for source in found.sources for path in _files(reading, source)]
-        settings = asdict(self) | shareable(asdict(reading)) | {"scribbles": bool(self.scribbles)}
+        settings = asdict(self) | strip_paths(asdict(reading)) | {"scribbles": bool(self.scribbles)}
         first = fingerprints(found.sources[:1], reading.plane)  # Names, sizes and times may all agree by chance.
-        key = key_of([__version__, settings, *first], [*files, *filter(None, [self.scribbles])])
+        key = cache_key([__version__, settings, *first], [*files, *filter(None, [self.scribbles])])
         path, stamp = folder.path / MODEL, folder.path / STATE / "model"
         fitted_from, content, *images = stamp.read_text().split() if stamp.exists() and path.exists() else ("", "")
         if fitted_from == key:
@@ -92,7 +94,7 @@ class Fitting:
         return model, problems
 
 
-def fingerprints(sources: Iterable[Source], plane: int | None) -> set[str]:
+def fingerprints(sources: Iterable[InputFile], plane: int | None) -> set[str]:
     """Of the images that can be read."""
     return {fingerprint(source.path, plane) for source in sources if os.access(source.path, os.R_OK)}
 
@@ -108,9 +110,9 @@ def check_model_path(path: Path) -> None:
         raise OptionError(f"{path} exists and is not a model that somseg can read. Choose another name.") from None
 
 
-def save_keeping(model: Model, path: Path) -> Path | None:
+def save_with_backup(model: Model, path: Path) -> Path | None:
     """Save a model. A different one that is there becomes NAME.kept-N.npz, which is returned."""
-    with replacing(path) as partial:
+    with atomic_path(path) as partial:
         model.save(partial)
         if not path.exists() or _content(path) == _content(partial):
             return None
@@ -121,7 +123,7 @@ def _content(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _files(reading: Reading, source: Source) -> list[Path]:
+def _files(reading: ReadOptions, source: InputFile) -> list[Path]:
     try:
         return reading.files_of(source)
     except (SomsegError, OSError):  # Reading it will say so.

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from somseg.batch.outputs import Outputs, description
+from somseg.batch.outputs import Outputs, settings_json
 from somseg.core.content import ContentScene
 from somseg.core.picture import Picture
-from somseg.files.exports import RegionSet
-from somseg.files.label_writing import write_raster
-from somseg.files.pyramids import Pyramid
-from somseg.files.zarr_labels import write_zarr_labels
+from somseg.io.exports import RegionSet
+from somseg.io.writers.pyramids import Pyramid
+from somseg.io.writers.rasters import write_raster
+from somseg.io.writers.zarr_labels import write_zarr_labels
 from somseg.metrics.label_maps import dense_labels
 from somseg.regions.connect import Runs
 from somseg.regions.measure import measure
 from somseg.results import pictures
 from somseg.results.colours import label_colours
 from somseg.results.legend import Legend
-from somseg.tiled.engine import Engine
-from somseg.tiled.pieces import Joined
-from somseg.tiled.plan import Plan
+from somseg.tiled.engine import TileExecutor
+from somseg.tiled.pieces import JoinedRegions
+from somseg.tiled.plan import TilePlan
 from somseg.tiled.store import TileStore
 from somseg.tiled.tables import write_tables
 
@@ -34,7 +34,7 @@ class Tiling:
 
     scene: ContentScene
     side: int
-    engine: Engine
+    engine: TileExecutor
     folder: Path  # For finished tiles. Its name changes with the input and the settings.
 
     @property
@@ -42,18 +42,23 @@ class Tiling:
         return TileStore(self.folder, self.scene.shape, self.side)
 
     def run(
-        self, plan: Plan, legend: Legend | None, outputs: Outputs, settings: Mapping[str, Any], exports: Sequence[str]
+        self,
+        plan: TilePlan,
+        legend: Legend | None,
+        outputs: Outputs,
+        settings: Mapping[str, Any],
+        exports: Sequence[str],
     ) -> None:
         """`legend` is a model's, if the classes are."""
         joined, part = self._joined(plan), self.scene.window(slice(0, 1), slice(0, 1))
-        legend = legend or Legend.of_one_image(int(joined.region_classes.max()), self.scene.name)
+        legend = legend or Legend.for_one_image(int(joined.region_classes.max()), self.scene.name)
         regions, classes = write_tables(self.store, plan, joined, legend, part, outputs.source.name, self.engine)
         outputs.add_tables(regions, classes, legend, plan.shape)
 
         name, greatest = ("classes", len(legend.colours) - 1) if legend.shared else ("regions", regions.rows)
         colours = legend.colours if legend.shared else label_colours(greatest) if greatest < 256 else None
         labels = self.pyramid(
-            partial(self.store.read, name), greatest, colours=colours, nodata=0, description=description(settings)
+            partial(self.store.read, name), greatest, colours=colours, nodata=0, description=settings_json(settings)
         )
         if (file := self.scene.source).path.suffix.lower() == ".zarr":
             write_zarr_labels(outputs.new("labels", ".zarr"), labels, name, file.path, file.plane, self.engine.map)
@@ -77,12 +82,14 @@ class Tiling:
         every = slice(None, None, self.store.overview_step)
         return self.store.read(name, np.dtype(np.int32), every, every)
 
-    def _joined(self, plan: Plan) -> Joined:
+    def _joined(self, plan: TilePlan) -> JoinedRegions:
         store = self.store
         jobs = [(index, tile) for index, tile in enumerate(plan.tiles) if not store.has(index)]
         self.engine.map(partial(store.label, self.scene, plan.labeller, plan.rendering, plan.min_area), jobs, "Tiles")
         indices = range(len(plan.tiles))
-        joined = Joined.of([store.summary(index) for index in indices], plan.across, plan.min_area, plan.kind == "own")
+        joined = JoinedRegions.from_summaries(
+            [store.summary(index) for index in indices], plan.across, plan.min_area, plan.kind == "own"
+        )
         if plan.kind == "regions":
             joined = replace(joined, region_classes=np.arange(len(joined.region_classes), dtype=np.int32))
         for index in indices:
@@ -90,7 +97,7 @@ class Tiling:
             store.set_table(index, "classes", joined.region_classes[joined.of_tile(index)])
         return joined
 
-    def _draw_overview(self, plan: Plan, joined: Joined, legend: Legend, outputs: Outputs) -> None:
+    def _draw_overview(self, plan: TilePlan, joined: JoinedRegions, legend: Legend, outputs: Outputs) -> None:
         regions, step = self.overview("regions"), self.store.overview_step
         rgb = np.zeros((*regions.shape, 3), np.uint8)
         for index, tile in enumerate(plan.tiles):
@@ -99,13 +106,14 @@ class Tiling:
         picture = Picture(rgb, regions > 0)
         # Most regions are smaller than a pixel here, so outlines would hide everything.
         tinted = pictures.overlay(picture, joined.region_classes[regions], legend.colours, 0.4, outlines=step == 1)
-        outputs.add_pictures(pictures.shown(picture), tinted)
+        outputs.add_pictures(pictures.grey_out_masked(picture), tinted)
         dense, count = dense_labels(regions, "The overview")
         write_raster(
-            outputs.new("means", ".png"), pictures.painted(dense, pictures.as_colours(measure(dense, count, rgb).means))
+            outputs.new("means", ".png"),
+            pictures.paint_labels(dense, pictures.as_colours(measure(dense, count, rgb).means)),
         )
 
-    def _whole_runs(self, plan: Plan) -> Runs:
+    def _whole_runs(self, plan: TilePlan) -> Runs:
         def band(tiles: range) -> Runs:
             own = ((self.store.runs(index), self.store.table(index, "regions")) for index in tiles)
             return Runs.side_by_side([replace(runs, values=table[runs.values]) for runs, table in own])

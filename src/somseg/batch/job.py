@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from somseg.batch.huge import Tiling
+from somseg.batch.inputs import InputFile
 from somseg.batch.outputs import FULL_DISK, Outputs
-from somseg.batch.reading import Reading
+from somseg.batch.reading import ReadOptions
 from somseg.batch.records import Record, Records
-from somseg.batch.sources import Source
 from somseg.batch.tasks import Task
 from somseg.core.atomic import remove, set_aside
 from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.parallel import using_workers
-from somseg.files.scenes import release
-from somseg.tiled.engine import ClusterError, Engine
+from somseg.io.scenes import release
+from somseg.tiled.engine import ClusterError, TileExecutor
 from somseg.tiled.plan import tile_side
 
-Job = tuple[Source, str]  # With the key that its record is to have.
+Job = tuple[InputFile, str]  # With the key that its record is to have.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Worker:
     """It writes only under `staged` and `tiles`, so one that outlives its run cannot harm the results."""
 
     task: Task
-    reading: Reading
+    reading: ReadOptions
     staged: Records
     tiles: Path
     threads: int = 1
@@ -37,7 +37,7 @@ class Worker:
             job, lambda outputs: self.task.run(self.reading.content(job[0], tiled=False), outputs, self.threads)
         )
 
-    def tiled(self, job: Job, side: int | None, engine: Engine) -> Record | str:
+    def tiled(self, job: Job, side: int | None, engine: TileExecutor) -> Record | str:
         """The same, tile by tile. Finished tiles stay until `remove_tiles`."""
         source, key = job
 
@@ -54,13 +54,13 @@ class Worker:
         finally:
             release()
 
-    def remove_tiles(self, source: Source) -> None:
+    def remove_tiles(self, source: InputFile) -> None:
         done = set_aside(self._tiles_of(source))
         with ThreadPoolExecutor(self.threads) as pool:
             list(pool.map(remove, list(done.glob("*/*"))))
         remove(done)
 
-    def _tiles_of(self, source: Source) -> Path:
+    def _tiles_of(self, source: InputFile) -> Path:
         return self.tiles / self.staged.path(source.stem).stem
 
     def _recorded(self, job: Job, run: Callable[[Outputs], None]) -> Record | str:
@@ -73,7 +73,7 @@ class Worker:
         except Exception as error:  # One image must not cost the others.
             if stops_the_run(error):
                 raise
-            return described(error, source)
+            return describe_error(error, source)
 
 
 def stops_the_run(error: Exception) -> bool:
@@ -81,7 +81,7 @@ def stops_the_run(error: Exception) -> bool:
     return isinstance(error, ClusterError) or (isinstance(error, OSError) and error.errno in FULL_DISK)
 
 
-def described(error: BaseException, source: Source) -> str:
+def describe_error(error: BaseException, source: InputFile) -> str:
     """One line that names the file."""
     if is_out_of_memory(error):
         text = "there is not enough memory for it. Try fewer --workers."

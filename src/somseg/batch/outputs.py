@@ -11,17 +11,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from somseg.batch.sources import Source
+from somseg.batch.inputs import InputFile
 from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.version import __version__
-from somseg.files.csv_text import CsvParts
-from somseg.files.exports import RegionSet, write_export
-from somseg.files.label_writing import label_suffix, write_labels, write_raster
+from somseg.io.exports import RegionSet, write_export
+from somseg.io.writers.csv_text import CsvParts
+from somseg.io.writers.rasters import label_suffix, write_labels, write_raster
 from somseg.results.colours import hex_code
 from somseg.results.legend import Legend
-from somseg.results.pictures import shrunk
+from somseg.results.pictures import shrink
 from somseg.results.segmentation import Segmentation
 from somseg.results.tables import Table
 
@@ -38,7 +38,7 @@ class Outputs:
     """Writes one image's files, and keeps the list of them."""
 
     folder: Path
-    source: Source
+    source: InputFile
     files: list[Path] = field(default_factory=list)
     tables: dict[str, Table | CsvParts] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Outputs:
         self.files += write_raster(path, array, image.place, image.pixel_size)
 
     def add_jpeg(self, subfolder: str, rgb: np.ndarray, longest_side: int) -> str:
-        bgr = cv2.cvtColor(shrunk(rgb, longest_side), cv2.COLOR_RGB2BGR)
+        bgr = cv2.cvtColor(shrink(rgb, longest_side), cv2.COLOR_RGB2BGR)
         path = self.new(subfolder, ".jpg")
         write_bytes(path, cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes())
         return path.relative_to(self.folder).as_posix()
@@ -69,7 +69,7 @@ class Outputs:
         labels, colours = (result.classes, legend.colours) if legend.shared else (result.regions, None)
         greatest = len(legend.colours) - 1 if legend.shared else result.n_regions
         path = self.path("labels", label_suffix(self.source.path.suffix, greatest, image.place))
-        self.files += write_labels(path, labels, colours, image.place, image.pixel_size, description(result.settings))
+        self.files += write_labels(path, labels, colours, image.place, image.pixel_size, settings_json(result.settings))
         if result.n_regions < 256 and not image.place:  # A palette is far faster to compress.
             self.files += write_labels(self.path("means", ".png"), result.regions, result.region_colours)
         else:
@@ -77,7 +77,7 @@ class Outputs:
         self.add_pictures(result.picture(), result.overlay())
         self.add_tables(result.table(), result.class_table(), legend, image.shape)
         if exports:
-            self.add_exports(RegionSet.of(result), exports)
+            self.add_exports(RegionSet.from_result(result), exports)
 
     def add_pictures(self, picture: np.ndarray, overlay: np.ndarray) -> None:
         self.summary["picture"] = self.add_jpeg(f"{PREVIEWS}/images", picture, PREVIEW_SIDE)
@@ -113,7 +113,7 @@ class Outputs:
             self.problems.append(f"{self.source.name} has no {kind} export. {cause or error}")
 
 
-def description(settings: Mapping[str, Any], indent: int | None = None) -> str:
+def settings_json(settings: Mapping[str, Any], indent: int | None = None) -> str:
     """The version and settings as JSON. Users pass it on, so a weights file goes by its name alone."""
     weights = {"weights": Path(settings["weights"]).name} if settings.get("weights") else {}
     return json.dumps({"somseg": __version__, **settings, **weights}, default=str, indent=indent)

@@ -9,7 +9,7 @@ from typing import Any
 _ANY_FOLDER = r"""(?<![^\s'"(=:])(?:[A-Za-z]:)?[/\\]+(?:[^\s/\\'"]+[/\\]+)+"""
 
 
-def shareable(settings: Mapping[str, Any]) -> dict[str, Any]:
+def strip_paths(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings, with only the names of the files among them."""
     paths = {key: Path(value) for key in ("mask", "weights") if (value := settings.get(key))}
     return {**settings, **{key: path.name for key, path in paths.items()}}

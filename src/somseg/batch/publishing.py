@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from somseg.batch.folder import OutputFolder
-from somseg.batch.job import described, stops_the_run
+from somseg.batch.inputs import InputFile
+from somseg.batch.job import describe_error, stops_the_run
 from somseg.batch.records import Record, Records
-from somseg.batch.sources import Source
 from somseg.batch.summaries import Summaries
 from somseg.core.errors import SomsegError
 
@@ -25,7 +25,7 @@ class Publisher:
         for each in self.records, self.staged:
             each.path("").parent.mkdir(parents=True, exist_ok=True)
 
-    def publish(self, source: Source, record: Record) -> str | None:
+    def publish(self, source: InputFile, record: Record) -> str | None:
         """Put an image's staged outputs in place. Returns what went wrong, if that concerns only this image."""
         self._begin()
         try:
@@ -33,10 +33,10 @@ class Publisher:
         except (OSError, SomsegError) as error:
             if stops_the_run(error):
                 raise
-            return described(error, source)
+            return describe_error(error, source)
         return None
 
-    def _replace(self, source: Source, record: Record) -> None:
+    def _replace(self, source: InputFile, record: Record) -> None:
         """The record moves between the old files going and the new ones coming, so a kill leaves none unknown."""
         for name in record.files:
             self.folder.make_room(name)
@@ -55,8 +55,8 @@ class Publisher:
             self.folder.publish(name)
 
     def finish(
-        self, sources: Sequence[Source], done: Collection[Source], settings_key: str
-    ) -> tuple[int, list[Source]]:
+        self, sources: Sequence[InputFile], done: Collection[InputFile], settings_key: str
+    ) -> tuple[int, list[InputFile]]:
         """Remove outputs that now have another name, since a namesake came or went.
 
         Returns how many other images have outputs from other settings, and which failed ones have earlier outputs.

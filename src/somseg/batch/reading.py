@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from somseg.api.images import as_scene
-from somseg.batch.sources import Source
+from somseg.batch.inputs import InputFile
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
 from somseg.core.scene import Scene
-from somseg.files.annotations.folder import AnnotationFolder, name_unused
-from somseg.files.decoding import files_behind
-from somseg.files.reading import check_options, read_image
-from somseg.files.scenes import FileScene, is_huge
+from somseg.io.annotations.folder import AnnotationFolder, warn_unused
+from somseg.io.decoding import files_behind
+from somseg.io.reading import check_options, read_image
+from somseg.io.scenes import FileScene, is_huge_file
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     bands: tuple[int | str, ...] | None = None
     plane: int | None = None
     pixel_size: float | None = None
@@ -33,29 +33,29 @@ class Reading:
         object.__setattr__(self, "mask", self.mask and self.mask.absolute())  # A cluster's workers start elsewhere.
         object.__setattr__(self, "_made", time.time_ns())  # Not a field, since it is no setting.
 
-    def read(self, source: Source) -> Image:
+    def read(self, source: InputFile) -> Image:
         mask = self.mask_for(source)
         return read_image(source.path, bands=self.bands, plane=self.plane, pixel_size=self.pixel_size, mask=mask)
 
-    def scene(self, source: Source) -> FileScene:
+    def scene(self, source: InputFile) -> FileScene:
         return FileScene.open(source.path, self.bands, self.plane, self.pixel_size, self.mask_for(source))
 
-    def is_huge(self, source: Source) -> bool:
-        return is_huge(source.path, self.plane)
+    def is_huge(self, source: InputFile) -> bool:
+        return is_huge_file(source.path, self.plane)
 
-    def image_or_scene(self, source: Source) -> Scene:
+    def image_or_scene(self, source: InputFile) -> Scene:
         return self.scene(source) if self.is_huge(source) else self.read(source)
 
-    def content(self, source: Source, tiled: bool | None = None) -> Any:
+    def content(self, source: InputFile, tiled: bool | None = None) -> Any:
         """The image with its frame and fill values masked: in windows if it is `tiled`, as by default a huge one is."""
         tiled = self.is_huge(source) if tiled is None else tiled
         return as_scene(self.scene(source) if tiled else self.read(source), keep_frame=self.keep_frame)
 
-    def files_of(self, source: Source) -> list[Path]:
+    def files_of(self, source: InputFile) -> list[Path]:
         """Every file that the image depends on."""
         return [file for path in (source.path, self.mask_for(source)) if path for file in files_behind(path)]
 
-    def mask_for(self, source: Source) -> Path | None:
+    def mask_for(self, source: InputFile) -> Path | None:
         if self.mask is None or not self.mask.is_dir():
             return self.mask
         folder = _listed(self.mask, self.__dict__["_made"])
@@ -67,16 +67,16 @@ class Reading:
             raise SomsegError(f"Both {files[0]} and {files[1]} could be the mask of {source.name}. Remove one.")
         return files[0]
 
-    def name_unused_masks(self, sources: Sequence[Source]) -> None:
+    def warn_of_unused_masks(self, sources: Sequence[InputFile]) -> None:
         if self.mask is not None and self.mask.is_dir():
-            name_unused(annotation_folder(self.mask, sources).unused(layers=False))
+            warn_unused(annotation_folder(self.mask, sources).unused(layers=False))
 
 
-def annotation_folder(folder: Path, sources: Sequence[Source]) -> AnnotationFolder:
+def annotation_folder(folder: Path, sources: Sequence[InputFile]) -> AnnotationFolder:
     return AnnotationFolder(folder, {source.name: source.path for source in sources})
 
 
 @lru_cache(maxsize=1)
 def _listed(folder: Path, made: int) -> AnnotationFolder:
-    """Each process lists the masks once for each `Reading`, and the list is never sent to another."""
+    """Each process lists the masks once for each `ReadOptions`, and the list is never sent to another."""
     return AnnotationFolder(folder, {})

@@ -14,9 +14,9 @@ from typing import Any
 
 from somseg.batch.checksums import checksum, fingerprint, last_change, location
 from somseg.batch.folder import STATE
+from somseg.batch.inputs import InputFile
 from somseg.batch.outputs import Outputs
-from somseg.batch.sources import Source
-from somseg.files.csv_text import CsvParts, csv_rows, encoded
+from somseg.io.writers.csv_text import CsvParts, csv_rows, encode_text
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Records:
     plane: int | None
 
     def path(self, stem: str) -> Path:
-        return self.output / STATE / self.kind / f"{hashlib.sha256(encoded(stem)).hexdigest()[:32]}.record"
+        return self.output / STATE / self.kind / f"{hashlib.sha256(encode_text(stem)).hexdigest()[:32]}.record"
 
     def all_paths(self) -> Iterator[Path]:
         return (self.output / STATE / self.kind).glob("*.record")
@@ -52,15 +52,15 @@ class Records:
         except (OSError, ValueError, TypeError):
             return None
 
-    def names_for(self, source: Source) -> set[str]:
+    def names_for(self, source: InputFile) -> set[str]:
         """What the `source` of this image's records may be. 0.2.0 noted no plane, but a stack always needs one."""
         return {location(source.path, self.plane)} | (set() if self.plane else {str(source.path)})
 
-    def is_of(self, record: Record, source: Source) -> bool:
+    def is_of(self, record: Record, source: InputFile) -> bool:
         """Whether a record is of this image and plane, which may since have been edited or moved."""
         return record.source in self.names_for(source) or record.fingerprint == fingerprint(source.path, self.plane)
 
-    def edited_if_current(self, source: Source, key: str) -> list[str] | None:
+    def edited_if_current(self, source: InputFile, key: str) -> list[str] | None:
         """None if the image has to be done. Otherwise, which of its outputs the user has changed."""
         record = self.read(path := self.path(source.stem))
         if not (record and record.key == key and record.whole and self.is_of(record, source)):

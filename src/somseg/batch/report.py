@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from somseg.batch.inputs import InputFile
 from somseg.batch.records import Records
-from somseg.batch.sources import Source
 from somseg.core.version import __version__
 
 _PAGE = Path(__file__).with_name("report.html")
 _LINKS = ("picture", "overlay", "full", "patches")
 
 
-def write_report(folder: Path, records: Records, sources: Sequence[Source], run: Mapping[str, Any]) -> None:
+def write_report(folder: Path, records: Records, sources: Sequence[InputFile], run: Mapping[str, Any]) -> None:
     """`run` holds the settings, the model's classes, and the lists `failures`, `skipped` and `notes`."""
     before, after = _PAGE.read_text(encoding="utf-8").split("DATA_GOES_HERE")
     with (folder / "report.html").open("w", encoding="utf-8") as file:

@@ -7,24 +7,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from somseg.batch.checksums import key_of
+from somseg.batch.checksums import cache_key
 from somseg.batch.folder import STATE, OutputFolder
-from somseg.batch.job import Job, Worker, described
-from somseg.batch.outputs import description
+from somseg.batch.inputs import InputFile, InputListing
+from somseg.batch.job import Job, Worker, describe_error
+from somseg.batch.outputs import settings_json
 from somseg.batch.pool import process_pool, run_jobs
-from somseg.batch.privacy import shareable, without_folders
+from somseg.batch.privacy import strip_paths, without_folders
 from somseg.batch.publishing import Publisher
-from somseg.batch.reading import Reading
+from somseg.batch.reading import ReadOptions
 from somseg.batch.records import Record, Records
 from somseg.batch.report import write_report
-from somseg.batch.sources import Found, Source
 from somseg.batch.tables import TABLES, write_tables
 from somseg.batch.tasks import Task
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.core.version import __version__
-from somseg.tiled.engine import engine
+from somseg.tiled.engine import open_executor
 
 SUMMARIES = (*TABLES, "report.html", "settings.json")
 PROCESSES_FROM = 40  # Fewer images are done before more interpreters could start.
@@ -42,7 +42,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Means:
+class ExecutionOptions:
     """How work is spread. None of it changes a model's classes."""
 
     workers: int | None = None
@@ -59,10 +59,10 @@ class Means:
 
 def run_task(
     task: Task,
-    found: Found,
+    found: InputListing,
     folder: OutputFolder,
-    reading: Reading,
-    means: Means,
+    reading: ReadOptions,
+    means: ExecutionOptions,
     listener: Listener,
     notes: Sequence[str] = (),
 ) -> Outcome:
@@ -77,13 +77,13 @@ def run_task(
         fail(*failure)
     if not found.sources:
         return outcome
-    reading.name_unused_masks(found.sources)
+    reading.warn_of_unused_masks(found.sources)
     summaries = SUMMARIES if task.kind == "results" else ()
     others = task.files + list(filter(None, [reading.mask]))
     folder.claim([*task.folders, *summaries], [source.path for source in found.sources] + others)
     publisher = Publisher(folder, Records(folder.path, task.kind, reading.plane), summaries)
-    settings = shareable(task.settings | asdict(reading))
-    settings_key = key_of([__version__, settings, task.folders, means.tile], task.files)
+    settings = strip_paths(task.settings | asdict(reading))
+    settings_key = cache_key([__version__, settings, task.folders, means.tile], task.files)
 
     jobs, edits = _pending(publisher.records, found.sources, reading, settings_key, fail)
     done, outcome.reused = set(edits), len(edits)
@@ -118,7 +118,7 @@ def run_task(
             publisher.summaries.keep()
         finished = [source for source in found.sources if source in done]
         write_tables(folder.staging, publisher.records, finished)
-        (folder.staging / "settings.json").write_text(description(settings, indent=2), encoding="utf-8")
+        (folder.staging / "settings.json").write_text(settings_json(settings, indent=2), encoding="utf-8")
         run = {"settings": settings, "model": task.overview(), "skipped": found.skipped}
         write_report(folder.staging, publisher.records, finished, run | _messages(outcome, found, folder, others))
         publisher.summaries.publish(source.name for source in finished)
@@ -126,23 +126,27 @@ def run_task(
 
 
 def _pending(
-    records: Records, sources: Sequence[Source], reading: Reading, settings_key: str, fail: Callable[[str, str], None]
-) -> tuple[list[Job], dict[Source, list[str]]]:
+    records: Records,
+    sources: Sequence[InputFile],
+    reading: ReadOptions,
+    settings_key: str,
+    fail: Callable[[str, str], None],
+) -> tuple[list[Job], dict[InputFile, list[str]]]:
     """The images to do, and for each that is done already, which of its outputs the user has edited."""
     jobs, edits = [], {}
     for source in sources:
         try:
-            key = key_of([settings_key, source.name], reading.files_of(source)) + settings_key
+            key = cache_key([settings_key, source.name], reading.files_of(source)) + settings_key
             if (edited := records.edited_if_current(source, key)) is None:
                 jobs.append((source, key))
             else:
                 edits[source] = edited
         except (OSError, SomsegError) as error:
-            fail(source.name, described(error, source))
+            fail(source.name, describe_error(error, source))
     return jobs, edits
 
 
-def _messages(outcome: Outcome, found: Found, folder: OutputFolder, others: list[Path]) -> dict[str, Any]:
+def _messages(outcome: Outcome, found: InputListing, folder: OutputFolder, others: list[Path]) -> dict[str, Any]:
     """The failures and notes, for the report."""
     paths = {source.name: source.path for source in found.sources}
     known = [*found.inputs, *others, folder.staging / "file"]
@@ -155,11 +159,11 @@ def _messages(outcome: Outcome, found: Found, folder: OutputFolder, others: list
     return {"failures": failures, "notes": [*map(plain, outcome.notes), *moved]}
 
 
-def _results(worker: Worker, jobs: list[Job], means: Means, listener: Listener) -> Iterator[tuple[Job, Any]]:
+def _results(worker: Worker, jobs: list[Job], means: ExecutionOptions, listener: Listener) -> Iterator[tuple[Job, Any]]:
     """Ordinary images side by side, then each huge one with all the cores to itself."""
     tiled = [job for job in jobs if worker.task.tiles and (means.tile or worker.reading.is_huge(job[0]))]
     whole, cores = sorted(set(jobs) - set(tiled), key=lambda job: job[0].name), worker_count(means.workers)
-    with engine(means.scheduler, cores, listener) as running:
+    with open_executor(means.scheduler, cores, listener) as running:
         at_once = max(min(running.threads, len(whole)), 1)
         new_pool: Callable[[], Executor] = running.executor
         if not means.scheduler:

@@ -2,12 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from somseg.batch.job import described
+from somseg.batch.inputs import InputFile, InputListing
+from somseg.batch.job import describe_error
 from somseg.batch.pool import run_jobs
-from somseg.batch.reading import Reading
-from somseg.batch.sources import Found, Source
-from somseg.classes.sample import Sample
-from somseg.classes.values import Profile
+from somseg.batch.reading import ReadOptions
+from somseg.classes.calibration import ImageStats
+from somseg.classes.patches import PatchSampler
 from somseg.core.errors import SomsegError
 from somseg.core.progress import Listener
 from somseg.core.scene import Scene
@@ -15,13 +15,15 @@ from somseg.core.scene import Scene
 MOST_KINDS = 8
 
 
-def sample_files(found: Found, reading: Reading, workers: int, listener: Listener) -> tuple[Sample, list[str]]:
-    def read(source: Source) -> tuple[Scene, Profile] | str:
+def sample_files(
+    found: InputListing, reading: ReadOptions, workers: int, listener: Listener
+) -> tuple[PatchSampler, list[str]]:
+    def read(source: InputFile) -> tuple[Scene, ImageStats] | str:
         try:
             image = reading.content(source)
-            return image, Profile.of(image)
+            return image, ImageStats.from_scene(image)
         except (SomsegError, OSError, MemoryError) as error:
-            return described(error, source)
+            return describe_error(error, source)
 
     samples, problems = _Kinds(), [message for _, message in found.failures]
     listener.started("Sampling", len(found.sources))
@@ -41,20 +43,20 @@ class _Kinds:
     """A stray image with other bands must not stop a folder, wherever it comes in the order."""
 
     def __init__(self) -> None:
-        self.kinds: list[tuple[Sample, list[Profile]]] = []
+        self.kinds: list[tuple[PatchSampler, list[ImageStats]]] = []
 
-    def add(self, image: Scene, profile: Profile) -> None:
-        kind = next((kind for kind in self.kinds if not kind[0].objection(profile)), None)
+    def add(self, image: Scene, profile: ImageStats) -> None:
+        kind = next((kind for kind in self.kinds if not kind[0].mismatch(profile)), None)
         if kind is None and len(self.kinds) < MOST_KINDS:
-            self.kinds.append(kind := (Sample(), []))
+            self.kinds.append(kind := (PatchSampler(), []))
         sample, profiles = kind or self.kinds[0]  # With no room for another kind, adding raises the objection.
         sample.add(image, profile)
         profiles.append(profile)
 
-    def commonest(self) -> tuple[Sample, list[str]]:
+    def commonest(self) -> tuple[PatchSampler, list[str]]:
         """The sample of the kind that most images have, and a message for each other image."""
         (sample, usual), *others = sorted(self.kinds, key=lambda kind: -len(kind[1]))
-        objections = [str(sample.objection(profile)) for _, profiles in others for profile in profiles]
+        objections = [str(sample.mismatch(profile)) for _, profiles in others for profile in profiles]
         if others and len(others[0][1]) == len(usual):
             raise SomsegError(objections[0])
         return sample, objections

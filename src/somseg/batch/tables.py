@@ -4,17 +4,17 @@ import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from somseg.batch.inputs import InputFile
 from somseg.batch.records import Records
-from somseg.batch.sources import Source
-from somseg.files.csv_text import csv_line
+from somseg.io.writers.csv_text import csv_line
 
 TABLES = ("regions.csv", "classes.csv")
 
 
-def write_tables(folder: Path, records: Records, sources: Sequence[Source]) -> None:
+def write_tables(folder: Path, records: Records, sources: Sequence[InputFile]) -> None:
     """Images may differ in bands and units, so a table has every column that any image has."""
 
-    def layouts(name: str) -> Iterator[tuple[Source, list[str], int, int]]:
+    def layouts(name: str) -> Iterator[tuple[InputFile, list[str], int, int]]:
         for source in sources:
             if record := records.read(records.path(source.stem)):
                 yield source, *record.tables[name]

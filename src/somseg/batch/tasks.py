@@ -12,15 +12,15 @@ from somseg.api import segment as api
 from somseg.batch.huge import Tiling
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
 from somseg.core.errors import SomsegError, check_choice, check_whole
-from somseg.core.ground import ground_pixel_size
 from somseg.core.image import Image
 from somseg.core.picture import Picture
 from somseg.core.scene import Scene
-from somseg.files.exports import EXPORTS
-from somseg.files.label_writing import write_raster
-from somseg.merging.weights import MergeWeights
+from somseg.io.exports import EXPORTS
+from somseg.io.writers.rasters import write_raster
+from somseg.methods.merge.weights import MergeWeights
 from somseg.methods.registry import checked_options
-from somseg.tiled.plan import Plan
+from somseg.regions.geodesy import ground_pixel_size
+from somseg.tiled.plan import TilePlan
 
 
 class Task(ABC):
@@ -97,7 +97,7 @@ class SegmentTask(Task):
 
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
         scene, options = tiling.scene, checked_options(self.method, self._options_for(tiling.scene))
-        plan = Plan.of_method(scene, tiling.side, self.method, options, self.seed, tiling.engine.map)
+        plan = TilePlan.of_method(scene, tiling.side, self.method, options, self.seed, tiling.engine.map)
         tiling.run(plan, None, outputs, self.settings, self.exports)
 
     def _options_for(self, scene: Scene | None) -> dict[str, Any]:
@@ -125,7 +125,7 @@ class ForegroundTask(Task):
         alpha = found * np.uint8(255)
         outputs.add_raster("foreground", alpha, image)
         # The background is cleared, not just hidden: a cut-out that is passed on must not carry it.
-        cutout = np.dstack([Picture.of(image).rgb * found[:, :, None], alpha])
+        cutout = np.dstack([Picture.from_image(image).rgb * found[:, :, None], alpha])
         outputs.add_raster("cutouts", cutout, image)
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from somseg.classes.calibration import Calibration
 from somseg.classes.levels import reach
-from somseg.classes.maps import Maps, Planes, map_samples
+from somseg.classes.maps import Codebooks, ImagePlanes, map_samples
 from somseg.classes.scorer import Scorer
-from somseg.classes.values import Values
 from somseg.core.image import Image
-from somseg.core.parallel import current_workers, spread
+from somseg.core.parallel import current_workers, parallel_map
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, sample_windows
-from somseg.core.tiles import Box, Tile, box_shape, grid_of, moved
+from somseg.core.tiles import Box, Tile, box_shape, shift_box, split_into_boxes
 
 _PART_BYTES = 200 << 20  # Of planes and scores, for each thread.
 UNUSUAL_SHARE = 0.2
@@ -21,8 +21,8 @@ UNUSUAL_SHARE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    values: Values
-    maps: Maps
+    values: Calibration
+    maps: Codebooks
     scorer: Scorer
 
     @property
@@ -42,12 +42,14 @@ class Classifier:
         halo = reach(len(self.scorer.of_levels), self.scorer.textured, image.mask is not None)
 
         def classify_part(part: Box) -> None:
-            tile = Tile.around(moved(part, box[0].start, box[1].start), image.shape, halo, self.grid)
+            tile = Tile.around(shift_box(part, box[0].start, box[1].start), image.shape, halo, self.grid)
             window = image.window(*tile.outer)
             if window.mask is None or window.mask[tile.inner].any():
-                self.scorer.classify(Planes.of(window, scale), self.maps, tile.inner, part, classes, confidence)
+                self.scorer.classify(
+                    ImagePlanes.from_image(window, scale), self.maps, tile.inner, part, classes, confidence
+                )
 
-        spread(classify_part, self._parts(shape), classes.size)
+        parallel_map(classify_part, self._parts(shape), classes.size)
         return classes, confidence
 
     def _parts(self, shape: tuple[int, int]) -> list[Box]:
@@ -61,10 +63,10 @@ class Classifier:
             if max(height, width) < least:
                 break
             down, across = (down + 1, across) if height >= width else (down, across + 1)
-        return grid_of(shape, down, across)
+        return split_into_boxes(shape, down, across)
 
     def is_unusual(self, scene: Scene, scale: ValueScale) -> bool:
         """Whether many pixels have a colour, or a texture, that was rare where the maps were trained."""
-        samples = [map_samples(Planes.of(window, scale), 256) for window in sample_windows(scene, 48, 16)]
+        samples = [map_samples(ImagePlanes.from_image(window, scale), 256) for window in sample_windows(scene, 48, 16)]
         colours, textures = (np.hstack(parts) for parts in zip(*samples, strict=True))
-        return max(self.maps.colour.strange_share(colours), self.maps.texture.strange_share(textures)) > UNUSUAL_SHARE
+        return max(self.maps.colour.outlier_share(colours), self.maps.texture.outlier_share(textures)) > UNUSUAL_SHARE

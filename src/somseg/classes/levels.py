@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.classes.maps import LATTICE, TEXTURE_PLANES, TEXTURE_REACH
-from somseg.core.lanes import padded
+from somseg.core.kernels.lanes import round_up
 
 SIGMAS = (1.5, 3.5, 7, 14, 28)  # Of each level's window, in pixels.
 GRID = 2 ** len(SIGMAS)
 
 
 @dataclass(frozen=True)
-class Layout:
+class CellLayout:
     """Where things lie in a cell."""
 
     colour_planes: int
@@ -33,7 +33,7 @@ class Layout:
 
     @property
     def colour_histogram(self) -> slice:
-        return slice(padded(self.texture.stop), padded(self.texture.stop) + LATTICE.size * self.textured)
+        return slice(round_up(self.texture.stop), round_up(self.texture.stop) + LATTICE.size * self.textured)
 
     @property
     def texture_histogram(self) -> slice:

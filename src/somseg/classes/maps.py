@@ -12,12 +12,12 @@ import numpy as np
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.parallel import BLOCK_PIXELS
-from somseg.core.picture import filled, sample_positions
+from somseg.core.picture import fill_masked, sample_positions
 from somseg.core.scale import ValueScale
 from somseg.features.colour import colour_codes
 from somseg.features.histograms import soft_counts
 from somseg.features.texture import ORIENTED_PLANES, oriented_energy
-from somseg.regions.labels import looked_up
+from somseg.regions.labels import look_up
 from somseg.som.lattice import Lattice
 from somseg.som.palette import Palette
 
@@ -30,7 +30,7 @@ _LOGARITHMS = np.log(np.arange(1 << 13) / 10 + 0.5).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class Planes:
+class ImagePlanes:
     """An image on the model's scale, padded to even sides."""
 
     shape: tuple[int, int]
@@ -40,7 +40,7 @@ class Planes:
     mask: np.ndarray | None
 
     @classmethod
-    def of(cls, image: Image, scale: ValueScale) -> "Planes":
+    def from_image(cls, image: Image, scale: ValueScale) -> "ImagePlanes":
         pixels, mask = image.pixels, image.mask
         if pixels.dtype != np.uint8 or scale.low.any() or (scale.high != 255).any():
             pixels = scale.apply(pixels)
@@ -52,7 +52,7 @@ class Planes:
             mask = None if mask is None else np.pad(mask, ((0, height % 2), (0, width % 2)), "edge")
         if mask is not None:
             mask = np.ascontiguousarray(mask)
-            pixels = filled(pixels, mask)
+            pixels = fill_masked(pixels, mask)
         bands = pixels.shape[2]
         codes = np.empty((3 if bands == 1 else bands, *pixels.shape[:2]), pixels.dtype)
         grey, step = np.empty(pixels.shape[:2], np.uint8), max(BLOCK_PIXELS // width, 1)
@@ -83,7 +83,7 @@ class Planes:
         blurred += [cv2.pyrUp(plane)[:, : fine.shape[2]] for plane in coarse]
         out = np.empty((TEXTURE_PLANES, wanted.stop - wanted.start, fine.shape[2]), np.float32)
         for plane, to in zip(blurred, out, strict=True):
-            looked_up(_LOGARITHMS, plane[wanted], to)
+            look_up(_LOGARITHMS, plane[wanted], to)
         return out
 
     def sample(self, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -93,15 +93,15 @@ class Planes:
 
 
 @dataclass(frozen=True, eq=False)
-class SharedMap:
+class Codebook:
     palette: Palette
     usual_error: float  # Root mean square distance to the nearest prototype, in the fitted sample.
     rare_error: float  # Few of that sample lay further.
 
     @classmethod
-    def trained(cls, parts: Sequence[np.ndarray], least_error: float) -> "SharedMap":
+    def train(cls, parts: Sequence[np.ndarray], least_error: float) -> "Codebook":
         sample = np.ascontiguousarray(np.hstack(parts))
-        palette = Palette.trained(sample, LATTICE, RADII)
+        palette = Palette.train(sample, LATTICE, RADII)
         errors = _errors(palette, sample)
         usual, rare = np.sqrt(np.square(errors).mean()), np.quantile(errors, 0.99)
         return cls(palette, max(float(usual), least_error), max(float(rare), 4 * least_error))
@@ -113,22 +113,22 @@ class SharedMap:
     def nodes(self, planes: np.ndarray) -> np.ndarray:
         return self.palette.winners(planes.reshape(len(planes), -1)).reshape(planes.shape[1:])
 
-    def strange_share(self, sample: np.ndarray) -> float:
+    def outlier_share(self, sample: np.ndarray) -> float:
         return float((_errors(self.palette, sample) > self.rare_error).mean())
 
 
 @dataclass(frozen=True, eq=False)
-class Maps:
-    colour: SharedMap
-    texture: SharedMap
+class Codebooks:
+    colour: Codebook
+    texture: Codebook
 
     @classmethod
-    def trained(cls, samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> "Maps":
+    def train(cls, samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> "Codebooks":
         colours, textures = zip(*samples, strict=True)
-        return cls(SharedMap.trained(colours, 1.0), SharedMap.trained(textures, 0.1))
+        return cls(Codebook.train(colours, 1.0), Codebook.train(textures, 0.1))
 
 
-def map_samples(planes: Planes, size: int) -> tuple[np.ndarray, np.ndarray]:
+def map_samples(planes: ImagePlanes, size: int) -> tuple[np.ndarray, np.ndarray]:
     y, x = planes.sample(size)
     return planes.colour_at(y, x), planes.texture_of(slice(0, len(planes.grey)))[:, y // 2, x // 2]
 

@@ -9,11 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from somseg.classes.cascade import scores_of_levels, streamed_scores
-from somseg.classes.levels import Layout, level_shapes
-from somseg.classes.maps import Maps, Planes
-from somseg.core.jit import helper, kernel
-from somseg.core.lanes import LANES, aligned, load, maximum, minimum, padded, shuffle, splat, store, where_less
+from somseg.classes.levels import CellLayout, level_shapes
+from somseg.classes.maps import Codebooks, ImagePlanes
+from somseg.classes.pyramid import scores_of_levels, streamed_scores
+from somseg.core.kernels.jit import helper, kernel
+from somseg.core.kernels.lanes import (
+    LANES,
+    aligned_empty,
+    load,
+    maximum,
+    minimum,
+    round_up,
+    shuffle,
+    splat,
+    store,
+    where_less,
+)
 from somseg.core.tiles import Box, box_shape
 
 MAX_CLASSES = 64
@@ -33,8 +44,8 @@ class Scorer:
     textured: bool
 
     @property
-    def layout(self) -> Layout:
-        return Layout(len(self.of_pixel), self.textured)
+    def layout(self) -> CellLayout:
+        return CellLayout(len(self.of_pixel), self.textured)
 
     @property
     def dtype(self) -> np.dtype:
@@ -46,8 +57,8 @@ class Scorer:
 
     def classify(
         self,
-        planes: Planes,
-        features: Maps | Sequence[np.ndarray],
+        planes: ImagePlanes,
+        features: Codebooks | Sequence[np.ndarray],
         box: Box,
         to: Box,
         classes: np.ndarray,
@@ -59,10 +70,10 @@ class Scorer:
         Confidence in bytes is out of 255.
         """
         order = np.argsort(self.numbers, kind="stable")
-        weights = aligned((len(self.of_levels), len(order), self.layout.size))
+        weights = aligned_empty((len(self.of_levels), len(order), self.layout.size))
         weights[:] = self.of_levels[..., order].transpose(0, 2, 1)
         boxes = _cells_needed(box, level_shapes(planes.shape, len(weights)))
-        if isinstance(features, Maps):
+        if isinstance(features, Codebooks):
             scores = streamed_scores(planes, features if self.textured else None, weights, boxes)
         else:
             scores = scores_of_levels(features, weights, boxes)
@@ -71,8 +82,8 @@ class Scorer:
             _add_doubled(scores.pop(), boxes[level - 1] - 2 * boxes[level], row, scores[-1])
         of_pixel = np.ascontiguousarray(self.of_pixel[:, order].T * planes.units, np.float32)
         own = of_pixel, self.bias[order].astype(np.float32), self.numbers[order].astype(np.int32)
-        width = padded(box_shape(box)[1] + 1) + LANES
-        rows, lines = np.zeros((len(order), width // 2 + LANES), np.float32), aligned((planes.count + 2, width))
+        width = round_up(box_shape(box)[1] + 1) + LANES
+        rows, lines = np.zeros((len(order), width // 2 + LANES), np.float32), aligned_empty((planes.count + 2, width))
         lines[:] = 0
         place = np.array([to[0].start, to[1].start, *box_shape(to)])
         _decide(scores[0], boxes[0], planes.codes, box[0].start, box[1].start, *own, rows, lines, place, classes, sure)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from somseg.classes.feature_sample import FeatureSample, PixelFeatures
 from somseg.classes.levels import SIGMAS
-from somseg.classes.points import Points, Survey
 from somseg.classes.scorer import MAX_CLASSES, Scorer
-from somseg.classes.strokes import FOLDS, PIXELS_A_CLASS, Strokes, folds_of
+from somseg.classes.scribbles import FOLDS, PIXELS_A_CLASS, ScribblePixels, assign_folds
 from somseg.core.errors import SomsegError
 from somseg.core.memo import cached_property
 
@@ -21,17 +21,17 @@ _UNMARKED = 3000
 
 
 @dataclass(frozen=True, eq=False)
-class Teacher:
-    survey: Survey
+class SupervisedTrainer:
+    survey: FeatureSample
 
     def taught(
-        self, examples: Sequence[tuple[Points, Strokes]], accuracy: bool
+        self, examples: Sequence[tuple[PixelFeatures, ScribblePixels]], accuracy: bool
     ) -> tuple[Scorer, dict[int, float | None] | None]:
         strokes = [each for _, each in examples]
         marks = np.concatenate([np.empty(0, np.int32), *(each.marks for each in strokes)])
         if not 2 <= (found := len(np.unique(marks))) <= MAX_CLASSES:
             raise SomsegError(f"Mark from 2 to {MAX_CLASSES} classes on valid pixels. The scribbles have {found}.")
-        points = Points.joined([each for each, _ in examples])
+        points = PixelFeatures.concatenate([each for each, _ in examples])
         # Sorting by content makes the result the same in any order of images, and thinning bounds its cost.
         order = np.lexsort([points.cells[:, 2, 1], points.cells[:, 0, 1], marks])
         own = np.split(order, np.flatnonzero(np.diff(marks[order])) + 1)
@@ -47,7 +47,7 @@ class Teacher:
         if not accuracy:
             return scorer, None
         return scorer, dict(
-            zip(numbers.tolist(), _accuracy(rows, targets, folds_of(strokes)[order], unmarked), strict=True)
+            zip(numbers.tolist(), _accuracy(rows, targets, assign_folds(strokes)[order], unmarked), strict=True)
         )
 
     @cached_property
@@ -85,7 +85,7 @@ class Teacher:
         axes, shares = self._image_axes
         return rows - (rows @ axes.T * shares) @ axes
 
-    def _standard(self, points: Points) -> np.ndarray:
+    def _standard(self, points: PixelFeatures) -> np.ndarray:
         return ((points.rows() - self._scaling[0]) * self._scaling[1]).astype(np.float32)
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.classes.levels import SIGMAS, Layout
-from somseg.classes.points import Points, Survey
+from somseg.classes.feature_sample import FeatureSample, PixelFeatures
+from somseg.classes.levels import SIGMAS, CellLayout
 from somseg.classes.scorer import Scorer
 from somseg.som.kmeans import kmeans
 from somseg.som.lattice import Lattice
@@ -29,14 +29,14 @@ STEADY = 0.6  # Of the steadiest clustering, what each class must reach if there
 
 
 @dataclass(frozen=True)
-class View:
+class FeatureView:
     level: int
     texture: float  # 0 compares mean colours; above that, histograms, with this share for texture.
 
 
 @dataclass(frozen=True, eq=False)
 class _Clustering:
-    view: View
+    view: FeatureView
     metric: np.ndarray  # From the view's features to the space that was clustered.
     centres: np.ndarray
     labels: np.ndarray
@@ -52,13 +52,13 @@ class _Clustering:
 
 
 def find_classes(
-    survey: Survey, n_classes: int | None, scale: float | None, texture: float | None, seed: int
-) -> tuple[Scorer, View]:
+    survey: FeatureSample, n_classes: int | None, scale: float | None, texture: float | None, seed: int
+) -> tuple[Scorer, FeatureView]:
     """Classes are numbered from the darkest to the lightest."""
     tried = [_clustered(survey, view, n_classes, seed) for view in _views(scale, texture)]
     best = max(tried, key=lambda each: each.merit)
     if scale is None and best.view.texture:  # Only now: so wide a window can find steady drifts in anything.
-        wider = _clustered(survey, View(best.view.level + 1, best.view.texture), n_classes, seed)
+        wider = _clustered(survey, FeatureView(best.view.level + 1, best.view.texture), n_classes, seed)
         best = max(best, wider, key=lambda each: each.merit)
     lightness = survey.points.colours[:, 0] if survey.values.bands in (1, 3) else survey.points.colours.mean(axis=1)
     order = np.argsort(np.bincount(best.labels, lightness) / np.bincount(best.labels), kind="stable")
@@ -69,16 +69,16 @@ def find_classes(
     ), best.view
 
 
-def _views(scale: float | None, texture: float | None) -> list[View]:
+def _views(scale: float | None, texture: float | None) -> list[FeatureView]:
     if scale is not None:
         level = int(np.abs(np.log(SIGMAS) - np.log(max(scale, 1))).argmin())
-        return [View(level, weight) for weight in ((0, 0.5, 1) if texture is None else (texture,))]
+        return [FeatureView(level, weight) for weight in ((0, 0.5, 1) if texture is None else (texture,))]
     if texture is not None:
-        return [View(level, texture) for level in ((2,) if texture else (0, 2))]
-    return [View(0, 0), View(2, 0.5), View(2, 1)]
+        return [FeatureView(level, texture) for level in ((2,) if texture else (0, 2))]
+    return [FeatureView(0, 0), FeatureView(2, 0.5), FeatureView(2, 1)]
 
 
-def _features(points: Points, view: View, level: int | None = None) -> np.ndarray:
+def _features(points: PixelFeatures, view: FeatureView, level: int | None = None) -> np.ndarray:
     cells, layout = points.cells[:, view.level if level is None else level].astype(float), points.layout
     if view.texture:
         return cells[:, layout.colour_histogram.start :]
@@ -86,8 +86,8 @@ def _features(points: Points, view: View, level: int | None = None) -> np.ndarra
     return share * points.colours + (1 - share) * cells[:, layout.colour]
 
 
-def _scorer(view: View, layout: Layout, weights: np.ndarray, bias: np.ndarray) -> Scorer:
-    layout = Layout(layout.colour_planes, view.texture > 0)
+def _scorer(view: FeatureView, layout: CellLayout, weights: np.ndarray, bias: np.ndarray) -> Scorer:
+    layout = CellLayout(layout.colour_planes, view.texture > 0)
     of_pixel, of_levels = (
         np.zeros((layout.colour_planes, len(bias))),
         np.zeros((view.level + 1, layout.size, len(bias))),
@@ -108,7 +108,7 @@ def _colour_metric(features: np.ndarray, owners: np.ndarray) -> np.ndarray:
     return axes / np.sqrt(spreads)
 
 
-def _histogram_metric(survey: Survey, view: View, features: np.ndarray) -> np.ndarray:
+def _histogram_metric(survey: FeatureSample, view: FeatureView, features: np.ndarray) -> np.ndarray:
     """The directions that vary most over the collection, against how they vary within a class; strongest first."""
     steps = _features(survey.points, view, 3) - _features(survey.partners, view, 3)
     lengths = np.linalg.norm(steps, axis=1)
@@ -119,7 +119,7 @@ def _histogram_metric(survey: Survey, view: View, features: np.ndarray) -> np.nd
     return whiten @ np.linalg.eigh(np.cov((features @ whiten).T, bias=True))[1][:, ::-1]
 
 
-def _clustered(survey: Survey, view: View, n_classes: int | None, seed: int) -> _Clustering:
+def _clustered(survey: FeatureSample, view: FeatureView, n_classes: int | None, seed: int) -> _Clustering:
     features, pure = _features(survey.points, view), slice(None)
     most = n_classes or MOST_CLASSES_TRIED
     if view.texture:
@@ -134,7 +134,7 @@ def _clustered(survey: Survey, view: View, n_classes: int | None, seed: int) -> 
         pure = change <= np.quantile(change, PURE_SHARE)
     origin = here.mean(axis=0)
     planes = np.ascontiguousarray((here[pure] - origin).T, np.float32)
-    palette = Palette.trained(planes, LATTICE, RADII)
+    palette = Palette.train(planes, LATTICE, RADII)
     hits = np.bincount(palette.winners(planes), minlength=LATTICE.size)
     prototypes, weights = palette.prototypes[hits > 0] + origin, hits[hits > 0] ** DAMPING
 
@@ -191,7 +191,7 @@ def _most_classes_that_hold(tried: list[_Clustering]) -> _Clustering:
 
 
 def _judged(
-    view: View, metric: np.ndarray, centres: np.ndarray, here: np.ndarray, there: np.ndarray, owners: np.ndarray
+    view: FeatureView, metric: np.ndarray, centres: np.ndarray, here: np.ndarray, there: np.ndarray, owners: np.ndarray
 ) -> _Clustering:
     gaps, k = _squared_gaps(here, centres), len(centres)
     labels, sizes = gaps.argmin(axis=1), np.bincount(gaps.argmin(axis=1))

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from somseg.cli import classes, evaluate, segment, view
-from somseg.cli.messages import complain
+from somseg.cli.messages import print_error
 from somseg.core.errors import OptionError, SomsegError, is_out_of_memory
 from somseg.core.version import __version__
 
@@ -47,14 +47,14 @@ def main() -> None:
     try:
         app(prog_name="somseg")
     except SomsegError as error:
-        complain(error)
+        print_error(error)
         sys.exit(2 if isinstance(error, OptionError) else 1)
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        complain(f"{error.strerror or error}{where}. Put that right, and the same command carries on.")
+        print_error(f"{error.strerror or error}{where}. Put that right, and the same command carries on.")
         sys.exit(1)
     except Exception as error:
         if not is_out_of_memory(error):
             raise
-        complain("there is not enough memory. Try fewer --workers.")
+        print_error("there is not enough memory. Try fewer --workers.")
         sys.exit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from somseg.cli import options as shared
-from somseg.cli.messages import complain, printable
+from somseg.cli.messages import print_error, printable
 from somseg.cli.options import option
 from somseg.core.errors import OptionError
 
@@ -38,20 +38,20 @@ def fit(
     keep_frame: shared.KeepFrame = False,
 ) -> None:
     """Find classes that the images share, unaided or from strokes, and save them as a model."""
-    from somseg.batch.fitting import Fitting, check_model_path
-    from somseg.cli.running import listening, sources_of
+    from somseg.batch.fitting import FitOptions, check_model_path
+    from somseg.cli.running import list_inputs, progress_listener
 
     check_model_path(output)
-    fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
-    reading = shared.reading(bands, plane, pixel_size, mask, keep_frame)
-    with listening() as listener:
-        found = sources_of(inputs, mask, scribbles, output)
-        reading.name_unused_masks(found.sources)
+    fitting = FitOptions(classes, scribbles, scale, texture, even_brightness, seed)
+    reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
+    with progress_listener() as listener:
+        found = list_inputs(inputs, mask, scribbles, output)
+        reading.warn_of_unused_masks(found.sources)
         model, problems = fitting.fit(found, reading, workers, listener)
     _save(model, output)
     _describe(model)
     for problem in problems:
-        complain(problem)
+        print_error(problem)
     if problems:
         raise typer.Exit(1)
 
@@ -81,25 +81,25 @@ def classify(
     """Give every image the same classes, with a table of their areas."""
     from somseg.api.model import load_model
     from somseg.batch.classify import ClassifyTask, check_classify_options
-    from somseg.batch.fitting import Fitting
-    from somseg.cli.running import listening, run, sources_of, writing_to
+    from somseg.batch.fitting import FitOptions
+    from somseg.cli.running import list_inputs, open_output, progress_listener, run
 
-    fitting = Fitting(classes, scribbles, scale, texture, even_brightness, seed)
-    if model and fitting != Fitting():
+    fitting = FitOptions(classes, scribbles, scale, texture, even_brightness, seed)
+    if model and fitting != FitOptions():
         raise OptionError("--model is already fitted. Give either it or the fitting options.")
-    check_classify_options(shared.listed(export), min_area or 0, min_real_area)
+    check_classify_options(shared.split_commas(export), min_area or 0, min_real_area)
     reading, found = (
-        shared.reading(bands, plane, pixel_size, mask, keep_frame),
-        sources_of(inputs, mask, scribbles, model),
+        shared.read_options(bands, plane, pixel_size, mask, keep_frame),
+        list_inputs(inputs, mask, scribbles, model),
     )
-    with writing_to(output) as folder:
-        with listening() as listener:
+    with open_output(output) as folder:
+        with progress_listener() as listener:
             fitted, problems = (
                 (load_model(model), []) if model else fitting.fit_into(folder, found, reading, workers, listener)
             )
         if not model and sys.stdout.isatty():
             _describe(fitted)
-        task = ClassifyTask(fitted, shared.listed(export), min_area or 0, min_real_area)
+        task = ClassifyTask(fitted, shared.split_commas(export), min_area or 0, min_real_area)
         run(task, found, folder, reading, workers, tile, scheduler, problems)
 
 
@@ -116,7 +116,7 @@ def edit(
 
     edited = load_model(model).rename(_pairs(name)).recolour(_pairs(colour))
     for classes in join or []:
-        edited = edited.join(*shared.listed([classes]))
+        edited = edited.join(*shared.split_commas([classes]))
     if output:
         check_model_path(output)
     if join or output:  # Joining cannot be undone.
@@ -133,10 +133,10 @@ def _pairs(values: list[str] | None) -> dict[int | str, str]:
 
 
 def _save(model: "Model", path: Path) -> None:
-    from somseg.batch.fitting import save_keeping
+    from somseg.batch.fitting import save_with_backup
 
-    if kept := save_keeping(model, path):
-        complain(f"The model that was in {path} is now {kept}.")
+    if kept := save_with_backup(model, path):
+        print_error(f"The model that was in {path} is now {kept}.")
 
 
 def _describe(model: "Model") -> None:

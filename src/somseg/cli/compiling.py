@@ -7,7 +7,7 @@ from functools import cache
 
 from numba.core import event
 
-from somseg.cli.messages import complain
+from somseg.cli.messages import print_error
 
 _said = threading.Lock()
 
@@ -15,7 +15,7 @@ _said = threading.Lock()
 class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if _said.acquire(blocking=False):
-            complain("compiling for this machine, which takes a few seconds. Later runs start at once.")
+            print_error("compiling for this machine, which takes a few seconds. Later runs start at once.")
 
     def on_end(self, _: event.Event) -> None: ...
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from somseg.cli import options as shared
-from somseg.cli.messages import complain, printable
+from somseg.cli.messages import print_error, printable
 
 if TYPE_CHECKING:
     from somseg.results.tables import Table
@@ -29,22 +29,22 @@ def evaluate(
     mask: shared.Mask = None,
 ) -> None:
     """Score methods, or other tools' label images, against truth or by the entropy and Q indices."""
+    from somseg.batch.evaluation.run import evaluate
+    from somseg.batch.evaluation.writing import OUTPUTS, write_evaluation
     from somseg.batch.fitting import fingerprints
     from somseg.batch.summaries import Summaries
-    from somseg.cli.running import listening, sources_of, writing_to
-    from somseg.evaluation.run import evaluate
-    from somseg.evaluation.writing import OUTPUTS, write_evaluation
+    from somseg.cli.running import list_inputs, open_output, progress_listener
 
-    methods = [name for each in method or [] for name in ([each] if ":" in each else shared.listed([each]))]
-    reading = shared.reading(bands, plane, None, mask)
-    found = sources_of(inputs, mask, truth, *labels or [])
-    with writing_to(output) as folder:
+    methods = [name for each in method or [] for name in ([each] if ":" in each else shared.split_commas([each]))]
+    reading = shared.read_options(bands, plane, None, mask)
+    found = list_inputs(inputs, mask, truth, *labels or [])
+    with open_output(output) as folder:
         folder.claim(OUTPUTS, inputs)
-        with listening() as listener:
+        with progress_listener() as listener:
             how: dict[str, Any] = {"reading": reading, "workers": workers, "listener": listener}
             evaluation = evaluate(inputs, truth, methods, labels or [], zero_is_label=zero_is_label, **how)
         for failure in evaluation.failures:
-            complain(failure)
+            print_error(failure)
         if summary := evaluation.summary():
             _print(summary, _WITH_TRUTH if truth else _WITHOUT)
             if truth and (share := summary["unlabelled_share"][0]):

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 MOST_LINES = 10
 
 
-def complain(message: object) -> None:
+def print_error(message: object) -> None:
     print(printable(f"somseg: {message}"), file=sys.stderr)
 
 
-def complain_of_some(messages: Sequence[str], others: str) -> None:
+def print_errors(messages: Sequence[str], others: str) -> None:
     """The first few messages, and how many `others` there are."""
     for message in messages[:MOST_LINES]:
-        complain(message)
+        print_error(message)
     if len(messages) > MOST_LINES:
-        complain(f"And {len(messages) - MOST_LINES} more {others}.")
+        print_error(f"And {len(messages) - MOST_LINES} more {others}.")
 
 
 def printable(text: str) -> str:

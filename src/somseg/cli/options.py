@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from somseg.batch.reading import Reading
+    from somseg.batch.reading import ReadOptions
 
 
 def option(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -31,19 +31,19 @@ Mask = Annotated[Path | None, option("Reading", "An image that is non-zero where
 KeepFrame = Annotated[bool, option("Reading", "Count padding, borders and data bars.", "--keep-frame")]
 
 
-def reading(
+def read_options(
     bands: str | None, plane: int | None, pixel_size: float | None, mask: Path | None, keep_frame: bool = False
-) -> "Reading":
-    from somseg.batch.reading import Reading
+) -> "ReadOptions":
+    from somseg.batch.reading import ReadOptions
 
-    chosen = None if bands is None else tuple(int(band) if band.isdecimal() else band for band in listed([bands]))
-    return Reading(chosen, plane, pixel_size, mask, keep_frame)
+    chosen = None if bands is None else tuple(int(band) if band.isdecimal() else band for band in split_commas([bands]))
+    return ReadOptions(chosen, plane, pixel_size, mask, keep_frame)
 
 
-def listed(values: list[str] | None) -> tuple[str, ...]:
+def split_commas(values: list[str] | None) -> tuple[str, ...]:
     """Repeated options and comma-separated lists mean the same."""
     return tuple(dict.fromkeys(part.strip() for value in values or [] for part in value.split(",") if part.strip()))
 
 
-def given(**options: Any) -> dict[str, Any]:
+def without_none(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}

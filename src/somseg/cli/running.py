@@ -9,18 +9,18 @@ from typing import Any
 import typer
 
 from somseg.batch.folder import OutputFolder
-from somseg.batch.reading import Reading
-from somseg.batch.run import Means, run_task
-from somseg.batch.sources import Found, find_sources
+from somseg.batch.inputs import InputListing, find_inputs
+from somseg.batch.reading import ReadOptions
+from somseg.batch.run import ExecutionOptions, run_task
 from somseg.batch.tasks import Task
 from somseg.cli.compiling import announce_compiling, announcer_for_workers
-from somseg.cli.messages import complain, complain_of_some, printable
+from somseg.cli.messages import print_error, print_errors, printable
 from somseg.core.progress import Listener
 
 
 class _Piped(Listener):
     def failed(self, message: str) -> None:
-        complain(message)
+        print_error(message)
 
 
 class _Watched(_Piped):
@@ -35,7 +35,7 @@ class _Watched(_Piped):
 
 
 @contextmanager
-def listening() -> Iterator[Listener]:
+def progress_listener() -> Iterator[Listener]:
     announce_compiling()
     if not sys.stderr.isatty():
         yield _Piped()
@@ -48,15 +48,15 @@ def listening() -> Iterator[Listener]:
         yield _Watched(bars)
 
 
-def sources_of(inputs: list[Path], *leave_out: Path | None) -> Found:
+def list_inputs(inputs: list[Path], *leave_out: Path | None) -> InputListing:
     """Find the images, and say which files are passed over."""
-    found = find_sources(inputs, leave_out)
-    complain_of_some([f"Passed over {name}: {reason}." for name, reason in found.skipped], "files passed over")
+    found = find_inputs(inputs, leave_out)
+    print_errors([f"Passed over {name}: {reason}." for name, reason in found.skipped], "files passed over")
     return found
 
 
 @contextmanager
-def writing_to(output: Path) -> Iterator[OutputFolder]:
+def open_output(output: Path) -> Iterator[OutputFolder]:
     """The output folder. However the run ends, the user hears of what was moved aside."""
     with OutputFolder(output) as folder:
         try:
@@ -64,28 +64,28 @@ def writing_to(output: Path) -> Iterator[OutputFolder]:
         finally:
             kept = (path.relative_to(folder.path).parts for path in folder.kept)
             lines = [f"Moved {Path(*name)} to {output / top}, as it could not be made again." for top, *name in kept]
-            complain_of_some(lines, "files moved there")
+            print_errors(lines, "files moved there")
 
 
 def run(
     task: Task,
-    found: Found,
+    found: InputListing,
     folder: OutputFolder,
-    reading: Reading,
+    reading: ReadOptions,
     workers: int | None,
     tile: int | None = None,
     scheduler: str | None = None,
     notes: Sequence[str] = (),
 ) -> None:
-    with listening() as listener:
-        means = Means(workers, tile, scheduler, processes=True, prepare=announcer_for_workers())
+    with progress_listener() as listener:
+        means = ExecutionOptions(workers, tile, scheduler, processes=True, prepare=announcer_for_workers())
         outcome = run_task(task, found, folder, reading, means, listener, notes)
     if sys.stdout.isatty() and outcome.done:
         earlier = f" ({outcome.reused} by an earlier run)" if outcome.reused else ""
         where = folder.path / "report.html" if task.kind == "results" else folder.path
         print(printable(f"{outcome.done} done{earlier}, {len(outcome.failures)} failed. See {where}"))
-    complain_of_some(outcome.notes, "notes")
+    print_errors(outcome.notes, "notes")
     if outcome.outdated:
-        complain(f"{folder.path} also holds {outcome.outdated} other images' outputs, made with other settings.")
+        print_error(f"{folder.path} also holds {outcome.outdated} other images' outputs, made with other settings.")
     if outcome.failures:
         raise typer.Exit(1)

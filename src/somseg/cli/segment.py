@@ -48,20 +48,24 @@ def segment(
 ) -> None:
     """Divide each image into regions."""
     from somseg.batch.tasks import SegmentTask
-    from somseg.cli.running import run, sources_of, writing_to
+    from somseg.cli.running import list_inputs, open_output, run
 
-    options = shared.given(n_regions=regions, detail=detail, weights=weights, n_classes=classes, criterion=criterion)
-    options |= shared.given(features=features, restarts=restarts, min_region_share=min_region_share, window=window)
-    options |= shared.given(
+    options = shared.without_none(
+        n_regions=regions, detail=detail, weights=weights, n_classes=classes, criterion=criterion
+    )
+    options |= shared.without_none(
+        features=features, restarts=restarts, min_region_share=min_region_share, window=window
+    )
+    options |= shared.without_none(
         n_colours=colours, distance=distance, normalise=normalise, training=training, min_area=min_area
     )
-    options |= shared.given(
+    options |= shared.without_none(
         quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold
     )
-    task = SegmentTask(method, options, seed, shared.listed(export), explain, min_real_area)
-    reading = shared.reading(bands, plane, pixel_size, mask, keep_frame)
-    with writing_to(output) as folder:
-        run(task, sources_of(inputs, mask, weights), folder, reading, workers, tile, scheduler)
+    task = SegmentTask(method, options, seed, shared.split_commas(export), explain, min_real_area)
+    reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
+    with open_output(output) as folder:
+        run(task, list_inputs(inputs, mask, weights), folder, reading, workers, tile, scheduler)
 
 
 def foreground(
@@ -75,21 +79,21 @@ def foreground(
 ) -> None:
     """Find the object that stands out, as a mask and a transparent cut-out."""
     from somseg.batch.tasks import ForegroundTask
-    from somseg.cli.running import run, sources_of, writing_to
+    from somseg.cli.running import list_inputs, open_output, run
 
-    with writing_to(output) as folder:
+    with open_output(output) as folder:
         run(
             ForegroundTask(),
-            sources_of(inputs, mask),
+            list_inputs(inputs, mask),
             folder,
-            shared.reading(bands, plane, None, mask, keep_frame),
+            shared.read_options(bands, plane, None, mask, keep_frame),
             workers,
         )
 
 
 def demo(output: shared.Output = Path("demo-output")) -> None:
     """Segment two sample photos."""
-    from somseg.files.samples import CREDIT, sample_photos
+    from somseg.io.samples import CREDIT, sample_photos
 
     segment(sample_photos(), output, explain=True)
     print(f"Open {output / 'report.html'}\n{CREDIT}")

@@ -15,7 +15,7 @@ def partial_name(suffix: str = "") -> str:
 
 
 @contextmanager
-def replacing(path: Path, keep_existing: bool = False) -> Iterator[Path]:
+def atomic_path(path: Path, keep_existing: bool = False) -> Iterator[Path]:
     """A hidden path beside `path`, with the same suffix, that takes its place if the block succeeds.
 
     It may be made a folder. `keep_existing` is for work that two workers may both finish.
@@ -46,5 +46,5 @@ def set_aside(path: Path) -> Path:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as partial:
+    with atomic_path(path) as partial:
         partial.write_bytes(content)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from somseg.core.frames import content_box
-from somseg.core.image import Image, Place
+from somseg.core.image import Georeference, Image
 from somseg.core.scale import eight_bit_step, usual_range
-from somseg.core.scene import Scene, typical_values, windows_of
-from somseg.core.tiles import Box, moved, whole_box
+from somseg.core.scene import Scene, read_windows, typical_values
+from somseg.core.tiles import Box, shift_box, whole_box
 
 # 32767 and 65535 are left out, since they are also where a detector saturates.
 FILL_VALUES = (-99, -999, -9999, -99999, -999999, -32767, -32768, -(2**31), -999.9, -9999.9, 9999, 99999, 999999)
@@ -25,7 +25,7 @@ class Content:
     grey: bool = False  # Whether to take one band of three that are equal.
 
     @classmethod
-    def of(cls, scene: Scene, keep_frame: bool = False) -> "Content":
+    def from_scene(cls, scene: Scene, keep_frame: bool = False) -> "Content":
         """Look at a sample of an image."""
         fill_values, level = tuple[float, ...](), 1.0
         if scene.window(slice(0, 1), slice(0, 1)).pixels.dtype != np.uint8:
@@ -37,7 +37,7 @@ class Content:
 
     def applied(self, window: Image, top: int = 0, left: int = 0) -> Image:
         """Mask what is not content in a window that starts at that row and column."""
-        pixels, (rows, columns) = window.pixels, moved(self.box, -top, -left)
+        pixels, (rows, columns) = window.pixels, shift_box(self.box, -top, -left)
         if max(rows.start, columns.start) > 0 or rows.stop < window.shape[0] or columns.stop < window.shape[1]:
             inside = np.zeros(window.shape, bool)
             inside[max(rows.start, 0) : max(rows.stop, 0), max(columns.start, 0) : max(columns.stop, 0)] = True
@@ -47,7 +47,7 @@ class Content:
             vast = max(-least, most) >= VAST
             if present := [v for v in self.fill_values if (vast if v == VAST else least - 1 <= v <= most)]:
                 window = window.masked(~_is_fill(pixels, tuple(present)))
-        return window.greyed() if self.grey else window
+        return window.to_grey() if self.grey else window
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +70,17 @@ class ContentScene:
         return self.source.name
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> Georeference | None:
         return self.source.place
 
-    def greyed(self) -> "ContentScene":
+    def to_grey(self) -> "ContentScene":
         return replace(self, content=replace(self.content, grey=True))
 
     def window(self, rows: slice, columns: slice) -> Image:
         return self.windows([(rows, columns)])[0]
 
     def windows(self, boxes: list[Box]) -> list[Image]:
-        pairs = zip(windows_of(self.source, boxes), boxes, strict=True)
+        pairs = zip(read_windows(self.source, boxes), boxes, strict=True)
         return [self.content.applied(window, rows.start, columns.start) for window, (rows, columns) in pairs]
 
 

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from somseg.core.image import Image
-from somseg.core.jit import kernel
+from somseg.core.kernels.jit import kernel
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box, box_shape, whole_box
 

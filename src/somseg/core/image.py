@@ -13,16 +13,16 @@ MAX_BANDS = 512
 
 
 @dataclass(frozen=True)
-class Place:
+class Georeference:
     """Where an image lies on a map."""
 
     crs: str  # WKT; empty if the file does not say.
     transform: tuple[float, ...]  # a to f of: map x = a x + b y + c, map y = d x + e y + f, from the top left corner.
 
-    def from_pixel(self, x: int, y: int) -> "Place":
+    def from_pixel(self, x: int, y: int) -> "Georeference":
         """The place of a window whose top left corner is there."""
         a, b, c, d, e, f = self.transform
-        return Place(self.crs, (a, b, a * x + b * y + c, d, e, d * x + e * y + f))
+        return Georeference(self.crs, (a, b, a * x + b * y + c, d, e, d * x + e * y + f))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Image:
     pixels: np.ndarray
     mask: np.ndarray | None = None
     name: str = "The image"
-    place: Place | None = None
+    place: Georeference | None = None
     pixel_size: tuple[float, float] | None = None
     band_names: tuple[str, ...] | None = None
     position: tuple[int, int] | None = None
@@ -82,7 +82,7 @@ class Image:
         mask = None if self.mask is None else self.mask[rows, columns]
         return replace(self, pixels=self.pixels[rows, columns], mask=mask, place=None)
 
-    def greyed(self) -> "Image":
+    def to_grey(self) -> "Image":
         """The one band of a grey image that was saved as colour."""
         if not is_grey(self.pixels if self.mask is None else self.pixels[self.mask]):
             raise SomsegError(f"{self.name} has 3 bands, with colour in places, but the model was fitted on 1.")
@@ -130,7 +130,7 @@ def is_grey(values: np.ndarray) -> bool:
     return values.shape[-1] == 3 and all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
 
 
-def checked_form(array: Any, name: str, bands_last: bool) -> np.ndarray:
+def check_form(array: Any, name: str, bands_last: bool) -> np.ndarray:
     """An (H, W, C) view of an array whose type and shape are an image's."""
     try:
         pixels = np.asarray(array)
@@ -159,7 +159,7 @@ def checked_form(array: Any, name: str, bands_last: bool) -> np.ndarray:
 
 
 def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
-    pixels = checked_form(array, name, bands_last)
+    pixels = check_form(array, name, bands_last)
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     native = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")

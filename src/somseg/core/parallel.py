@@ -40,7 +40,7 @@ def current_workers() -> int:
     return _workers.get()
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item], pixels: int) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], pixels: int) -> list[Result]:
     """Apply a function to each item, on threads if the `pixels` that they touch in all are worth it."""
     workers = min(_workers.get(), len(items))
     if workers < 2 or pixels < THREADED_PIXELS:
@@ -50,11 +50,11 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item], pixels: in
         return list(pool.map(function, items))
 
 
-def over_rows(
+def map_row_blocks(
     function: Callable[[slice], Result], shape: Sequence[int], least_rows: int = 1, block: int = BLOCK_PIXELS
 ) -> list[Result]:
     """Apply a function to each strip of rows of an image."""
     height, width = shape[:2]
     step = max(block // width, least_rows)
     strips = [slice(top, min(top + step, height)) for top in range(0, height, step)]
-    return spread(function, strips, height * width)
+    return parallel_map(function, strips, height * width)

@@ -6,8 +6,8 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
-from somseg.core.jit import helper, kernel
-from somseg.core.rendering import Rendering
+from somseg.core.kernels.jit import helper, kernel
+from somseg.core.rendering import RgbConversion
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -20,16 +20,16 @@ class Picture:
     mask: np.ndarray | None = None
 
     @classmethod
-    def of(cls, image: Image, rendering: Rendering | None = None) -> "Picture":
+    def from_image(cls, image: Image, rendering: RgbConversion | None = None) -> "Picture":
         if image.mask is not None and not image.mask.any():
             raise SomsegError(f"{image.name} has no valid pixel: all are masked, transparent or nodata.")
-        rgb = (rendering or Rendering.of(image)).rgb(image)
+        rgb = (rendering or RgbConversion.from_image(image)).rgb(image)
         mask = None if image.mask is None else np.ascontiguousarray(image.mask)
-        return cls(rgb if mask is None else filled(rgb, mask), mask)
+        return cls(rgb if mask is None else fill_masked(rgb, mask), mask)
 
     def stretched(self) -> "Picture":
         """As the methods see it: a dim or hazy picture gets the whole range of levels."""
-        rendering = Rendering(3).stretched(self.rgb, self.mask)
+        rendering = RgbConversion(3).stretched(self.rgb, self.mask)
         return self if rendering.stretch is None else Picture(rendering.rgb(Image(self.rgb)), self.mask)
 
     @property
@@ -61,7 +61,7 @@ def sample_positions(shape: tuple[int, ...], mask: np.ndarray | None, size: int)
     return positions if valid is None else valid[positions]
 
 
-def filled(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def fill_masked(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """A copy of (H, W, C) pixels in which each masked one is the nearest valid one (city-block distance)."""
     out = pixels.copy()
     _fill(out, mask, np.empty(mask.shape, np.int32))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from somseg.core.image import Image
-from somseg.core.parallel import over_rows
+from somseg.core.parallel import map_row_blocks
 from somseg.core.scale import ValueScale, is_noise, sample_rows, used_range
 from somseg.core.scene import sample_image
 
@@ -16,14 +16,14 @@ _OPPONENT_AXES = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [
 
 
 @dataclass(frozen=True, eq=False)
-class Rendering:
+class RgbConversion:
     bands: int  # The first so many are used.
     scale: ValueScale | None = None  # None leaves 8-bit values as they are.
     mixing: tuple[np.ndarray, np.ndarray] | None = None
     stretch: np.ndarray | None = None  # A table of 256 levels, applied last.
 
     @classmethod
-    def of(cls, image: Image) -> "Rendering":
+    def from_image(cls, image: Image) -> "RgbConversion":
         image = image if image.bands in (1, 3) else sample_image(image)  # As a tiled run does, so the two agree.
         pixels, bands = image.pixels, image.pixels.shape[2]
         if bands in (2, 4):
@@ -32,11 +32,11 @@ class Rendering:
         if pixels.dtype == np.uint8 and bands in (1, 3):
             return cls(bands)
         used = replace(image, pixels=pixels[:, :, :bands])
-        scale = ValueScale.of([used])
+        scale = ValueScale.from_images([used])
         mixing = None if bands in (1, 3) else _false_colour(scale.apply(sample_rows(used)[:, None])[:, 0])
         return cls(bands, scale, mixing)
 
-    def stretched(self, rgb: np.ndarray, mask: np.ndarray | None) -> "Rendering":
+    def stretched(self, rgb: np.ndarray, mask: np.ndarray | None) -> "RgbConversion":
         """The same, with the contrast of a dim or hazy picture restored. `rgb` is what this one gives."""
         image = Image(rgb, mask)
         sample = sample_rows(image, 4096)
@@ -68,7 +68,7 @@ class Rendering:
             levels = cv2.convertScaleAbs(values)
             rgb[rows] = levels if values.shape[2] == 3 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
 
-        over_rows(convert, image.shape)
+        map_row_blocks(convert, image.shape)
         return rgb
 
 

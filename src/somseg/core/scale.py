@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from somseg.core.image import Image
-from somseg.core.parallel import over_rows
+from somseg.core.parallel import map_row_blocks
 
 SAMPLE_PIXELS = 1 << 15
 # One grey level of an 8-bit picture, as it is commonly stored in a wider type.
@@ -26,7 +26,7 @@ class ValueScale:
     high: np.ndarray
 
     @classmethod
-    def of(cls, images: Sequence[Image]) -> "ValueScale":
+    def from_images(cls, images: Sequence[Image]) -> "ValueScale":
         """Find one scale for some images.
 
         An 8-bit picture keeps its levels whatever type holds it. Anything else is stretched over
@@ -139,7 +139,7 @@ def _noise(sample: np.ndarray) -> np.ndarray:
 def _limits(image: Image) -> np.ndarray:
     """(2, C): each band's least and greatest value, masked ones included."""
     rows = image.pixels.reshape(image.shape[0], -1)  # NumPy is slow over a last axis as short as the bands.
-    strips = over_rows(lambda some: (rows[some].min(axis=0), rows[some].max(axis=0)), image.shape, 32)
+    strips = map_row_blocks(lambda some: (rows[some].min(axis=0), rows[some].max(axis=0)), image.shape, 32)
     ends = np.reshape(strips, (-1, rows.shape[1]))
     return np.array([pick(pick(ends, axis=0).reshape(-1, image.bands).T.copy(), axis=1) for pick in (np.min, np.max)])
 

@@ -7,9 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from somseg.core.errors import SomsegError
-from somseg.core.image import Image, Place
-from somseg.core.tiles import Box, tiles_of, whole_box
+from somseg.core.image import Georeference, Image
+from somseg.core.tiles import Box, split_into_tiles, whole_box
 
+HUGE_PIXELS, HUGE_BYTES = 64_000_000, 400_000_000
 PATCH_SIDE, PATCH_MARGIN, PATCHES = 256, 32, 144
 
 
@@ -26,12 +27,18 @@ class Scene(Protocol):
     def name(self) -> str: ...
 
     @property
-    def place(self) -> Place | None: ...
+    def place(self) -> Georeference | None: ...
 
     def window(self, rows: slice, columns: slice) -> Image: ...
 
 
-def windows_of(scene: Scene, boxes: list[Box]) -> Iterator[Image]:
+def is_huge(shape: tuple[int, ...], pixel_bytes: int, most_pixels: int | None = None) -> bool:
+    """Tell whether an image is better worked on in windows than held whole."""
+    pixels = shape[0] * shape[1]
+    return pixels > (most_pixels or HUGE_PIXELS) or pixels * pixel_bytes > HUGE_BYTES
+
+
+def read_windows(scene: Scene, boxes: list[Box]) -> Iterator[Image]:
     """A scene that has `windows` reads many together faster than one by one."""
     for first in range(0, len(boxes), 256):
         some = boxes[first : first + 256]
@@ -43,7 +50,7 @@ def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
     density = 1
     while True:
         boxes = list(_grid(scene.shape, side, count * density))
-        windows = [part for part in windows_of(scene, boxes) if part.mask is None or part.mask.any()]
+        windows = [part for part in read_windows(scene, boxes) if part.mask is None or part.mask.any()]
         if 4 * len(windows) >= count or count * density * side**2 >= scene.shape[0] * scene.shape[1]:
             break
         density *= 4  # Most of it is masked, so look more closely.
@@ -87,7 +94,7 @@ def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
 def _grid(shape: tuple[int, int], side: int, count: int) -> Iterator[Box]:
     height, width = shape
     if count * side**2 >= height * width:
-        yield from (tile.core for tile in tiles_of(shape, side * int(count**0.5)))
+        yield from (tile.core for tile in split_into_tiles(shape, side * int(count**0.5)))
         return
     down = int(np.clip(round((count * height / width) ** 0.5), 1, max(height // side, 1)))
     across = int(np.clip(count // down, 1, max(width // side, 1)))

@@ -23,7 +23,7 @@ class Tile:
     @property
     def inner(self) -> Box:
         """The core, within the outer box."""
-        return moved(self.core, -self.outer[0].start, -self.outer[1].start)
+        return shift_box(self.core, -self.outer[0].start, -self.outer[1].start)
 
 
 def whole_box(shape: tuple[int, ...]) -> Box:
@@ -34,17 +34,17 @@ def box_shape(box: Box) -> tuple[int, int]:
     return box[0].stop - box[0].start, box[1].stop - box[1].start
 
 
-def moved(box: Box, down: int, across: int) -> Box:
+def shift_box(box: Box, down: int, across: int) -> Box:
     return slice(box[0].start + down, box[0].stop + down), slice(box[1].start + across, box[1].stop + across)
 
 
-def tiles_of(shape: tuple[int, ...], side: int, halo: int = 0, grid: int = 1) -> list[Tile]:
+def split_into_tiles(shape: tuple[int, ...], side: int, halo: int = 0, grid: int = 1) -> list[Tile]:
     """In raster order."""
     rows, columns = ([slice(start, min(start + side, n)) for start in range(0, n, side)] for n in shape[:2])
     return [Tile.around(core, shape, halo, grid) for core in product(rows, columns)]
 
 
-def grid_of(shape: tuple[int, ...], down: int, across: int) -> list[Box]:
+def split_into_boxes(shape: tuple[int, ...], down: int, across: int) -> list[Box]:
     """So many boxes each way, of nearly equal size."""
     rows, columns = (
         [slice(i * length // count, (i + 1) * length // count) for i in range(count)]

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from somseg.core.jit import kernel
-from somseg.core.parallel import over_rows
+from somseg.core.kernels.jit import kernel
+from somseg.core.parallel import map_row_blocks
 
 # OpenCV's 8-bit Lab and Luv stretch each axis by its own factor; these undo that.
 _SPACES = {
@@ -40,7 +40,7 @@ def colour_codes(rgb: np.ndarray, space: str) -> tuple[np.ndarray, np.ndarray]:
 def grey_levels(rgb: np.ndarray) -> np.ndarray:
     """(r + g + b) / 3, rounded to 8 bits."""
     grey = np.empty(rgb.shape[:-1], np.uint8)
-    over_rows(lambda rows: _grey(rgb[rows].ravel(), grey[rows].ravel()), grey.shape, block=1 << 20)
+    map_row_blocks(lambda rows: _grey(rgb[rows].ravel(), grey[rows].ravel()), grey.shape, block=1 << 20)
     return grey
 
 

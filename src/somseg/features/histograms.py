@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.jit import helper, kernel
-from somseg.core.lanes import LANES, load, padded, root, splat, store, total
+from somseg.core.kernels.jit import helper, kernel
+from somseg.core.kernels.lanes import LANES, lane_sum, load, round_up, splat, sqrt, store
 
 
 def soft_counts(prototypes: np.ndarray, softness: float) -> np.ndarray:
@@ -18,7 +18,7 @@ def soft_counts(prototypes: np.ndarray, softness: float) -> np.ndarray:
     apart = lengths[:, None] + lengths - 2 * prototypes @ prototypes.T
     # The floor keeps sums away from subnormal numbers, which are slow.
     near = np.exp(np.maximum(apart * (-0.5 / softness**2), -20), dtype=np.float32)
-    out = np.zeros((len(near), padded(len(near))), np.float32)
+    out = np.zeros((len(near), round_up(len(near))), np.float32)
     np.divide(near, near.sum(axis=1, keepdims=True), out=out[:, : len(near)])
     return out
 
@@ -30,7 +30,7 @@ def cell_histograms(nodes: np.ndarray, counts: np.ndarray, cell: int) -> np.ndar
     return out
 
 
-def smoothed(cells: np.ndarray, step: int = 1) -> np.ndarray:
+def smooth_histograms(cells: np.ndarray, step: int = 1) -> np.ndarray:
     """Blurred by [1 2 1] each way, keeping every `step`th cell."""
     out = np.empty((-(-cells.shape[0] // step), -(-cells.shape[1] // step), cells.shape[2]), np.float32)
     _smooth(cells, step, out)
@@ -62,7 +62,7 @@ def _pool(nodes: np.ndarray, counts: np.ndarray, cell: int, out: np.ndarray) -> 
 
 @helper
 def blur_row(up: np.ndarray, middle: np.ndarray, down: np.ndarray, step: int, out: np.ndarray) -> None:
-    """One row of `smoothed`, from three rows of cells. `step` is 1 or 2."""
+    """One row of `smooth_histograms`, from three rows of cells. `step` is 1 or 2."""
     last = len(middle) - 1
     for first in range(0, len(out), 16):  # Each lane takes a few cells in turn, while they are in the nearest cache.
         for k in range(0, middle.shape[1], LANES):
@@ -99,7 +99,7 @@ def _contrast(cells: np.ndarray, roots: np.ndarray, out: np.ndarray) -> None:
         up, row, down = max(y - 1, 0) % 3, max(y, 0) % 3, below % 3  # Three rows of roots take turns.
         for x in range(width):
             for k in range(0, bins, LANES):
-                store(roots, (down, x, k), root(load(cells, (below, x, k))))
+                store(roots, (down, x, k), sqrt(load(cells, (below, x, k))))
         for x in range(width if y >= 0 else 0):
             left, right = max(x - 1, 0), min(x + 1, width - 1)
             squares = splat(0)
@@ -107,4 +107,4 @@ def _contrast(cells: np.ndarray, roots: np.ndarray, out: np.ndarray) -> None:
                 dx = load(roots, (row, left, k)) - load(roots, (row, right, k))
                 dy = load(roots, (up, x, k)) - load(roots, (down, x, k))
                 squares += dx * dx + dy * dy
-            out[y, x] = np.sqrt(total(squares))
+            out[y, x] = np.sqrt(lane_sum(squares))

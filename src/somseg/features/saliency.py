@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from somseg.core.jit import helper, kernel
-from somseg.core.parallel import over_rows, spread
+from somseg.core.kernels.jit import helper, kernel
+from somseg.core.parallel import map_row_blocks, parallel_map
 from somseg.core.picture import Picture
 
 LEVELS = 5
@@ -41,11 +41,11 @@ def saliency_map(picture: Picture) -> np.ndarray:
 def scaled_saliency(picture: Picture, scale: SaliencyScale | None = None) -> tuple[np.ndarray, SaliencyScale]:
     rgb, (height, width) = picture.rgb, picture.shape
     if scale is None:
-        brightest = max(over_rows(lambda rows: _greatest_sum(rgb[rows].ravel()), rgb.shape, block=1 << 20))
+        brightest = max(map_row_blocks(lambda rows: _greatest_sum(rgb[rows].ravel()), rgb.shape, block=1 << 20))
     channels = _first_level(rgb, scale.brightest if scale else brightest)
     jobs = [(channels[0], _add_line_contrast), *((channel, _add_contrast) for channel in channels)]
     mask = None if picture.mask is None else cv2.pyrDown(picture.mask * np.uint8(255))
-    maps = spread(lambda job: _conspicuity(job[0], job[1], mask), jobs, height * width)
+    maps = parallel_map(lambda job: _conspicuity(job[0], job[1], mask), jobs, height * width)
     scale = scale or SaliencyScale(brightest, [(low, gain) for _, low, gain in maps])
     out = np.empty(picture.shape, np.float32)
 
@@ -59,7 +59,7 @@ def scaled_saliency(picture: Picture, scale: SaliencyScale | None = None) -> tup
         if picture.mask is not None:
             out[rows] *= picture.mask[rows]
 
-    over_rows(enlarge_and_square, (channels.shape[1], 2 * width), least_rows=16, block=1 << 18)
+    map_row_blocks(enlarge_and_square, (channels.shape[1], 2 * width), least_rows=16, block=1 << 18)
     return out, scale
 
 
@@ -77,7 +77,7 @@ def _first_level(rgb: np.ndarray, brightest: int) -> np.ndarray:
             halves[channel, rows] = cv2.pyrDown(plane.reshape(-1, width))[rows.start - top : rows.stop - top]
         halves[3, rows] = -(halves[1, rows] + halves[2, rows])  # R + G + B = 0.
 
-    over_rows(shrink, (halves.shape[1], 2 * width), least_rows=32, block=1 << 16)
+    map_row_blocks(shrink, (halves.shape[1], 2 * width), least_rows=32, block=1 << 16)
     return halves
 
 

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.kernels.jit import kernel
 
 ORIENTED_PLANES = 5
 
 
-def framed(plane: np.ndarray, right: int = 1, bottom: int = 1) -> np.ndarray:
+def pad_edges(plane: np.ndarray, right: int = 1, bottom: int = 1) -> np.ndarray:
     return cv2.copyMakeBorder(plane, 1, bottom, 1, right, cv2.BORDER_REPLICATE)
 
 
@@ -20,13 +20,13 @@ def oriented_energy(grey: np.ndarray, whole_numbers: bool = False) -> np.ndarray
     height, width = grey.shape
     out = np.empty((ORIENTED_PLANES, (height + 1) // 2, (width + 1) // 2), np.uint16 if whole_numbers else np.float32)
     rows = np.empty((ORIENTED_PLANES, 2 * out.shape[2]), np.int16)
-    _oriented(framed(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out)
+    _oriented(pad_edges(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out)
     return out
 
 
 def gradient_sizes(lab: np.ndarray, out: np.ndarray) -> None:
     """Write two planes: the length of the gradient of lightness, and of the two hue planes together."""
-    _gradients(framed(lab[0]), framed(lab[1]), framed(lab[2]), out[0], out[1])
+    _gradients(pad_edges(lab[0]), pad_edges(lab[1]), pad_edges(lab[2]), out[0], out[1])
 
 
 @kernel

@@ -6,18 +6,18 @@ from typing import Any
 
 from somseg.core.errors import OptionError, check_choice
 from somseg.core.picture import Picture
-from somseg.methods.jseg import JsegOptions, jseg
-from somseg.methods.kmeans import kmeans_of_pixels
-from somseg.methods.local_histogram import LocalHistogramOptions, local_histogram
-from somseg.methods.merge import MergeOptions, merge
-from somseg.methods.selection import ClusteringOptions
-from somseg.methods.som_k import som_k, som_ks
-from somseg.results.labels import Labels
+from somseg.methods.jseg.method import JsegOptions, jseg
+from somseg.methods.local_histogram.method import LocalHistogramOptions, local_histogram
+from somseg.methods.merge.method import MergeOptions, merge
+from somseg.methods.som_k.baseline import kmeans_of_pixels
+from somseg.methods.som_k.method import som_k, som_ks
+from somseg.methods.som_k.selection import ClusteringOptions
+from somseg.results.method_result import MethodResult
 
 
 @dataclass(frozen=True)
 class Method:
-    run: Callable[[Picture, Any, int], Labels]
+    run: Callable[[Picture, Any, int], MethodResult]
     options: type
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from somseg.metrics.label_maps import paired_maps
 from somseg.metrics.matching import Matcher
-from somseg.regions.thinning import thinned
+from somseg.regions.thinning import thin_lines
 
 TOLERANCE = 0.0075  # Of the image's diagonal.
 
@@ -36,7 +36,7 @@ def boundary_scores(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> Bou
 def boundary_map(labels: np.ndarray) -> np.ndarray:
     """Where the 2 x 2 block with a pixel at its top left holds several labels, thinned to one pixel."""
     framed = np.pad(labels, ((0, 1), (0, 1)), "edge")
-    return thinned((labels != framed[1:, :-1]) | (labels != framed[:-1, 1:]) | (labels != framed[1:, 1:]))
+    return thin_lines((labels != framed[1:, :-1]) | (labels != framed[:-1, 1:]) | (labels != framed[1:, 1:]))
 
 
 def boundary_counts(found: np.ndarray, humans: Sequence[np.ndarray]) -> np.ndarray:

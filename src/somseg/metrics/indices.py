@@ -35,7 +35,7 @@ def entropy_index_of_table(table: np.ndarray) -> float:
 def q_index(image: Any, labels: Any) -> float:
     """Borsotti's Q over the connected regions of `labels`: colour error, with a penalty on many small ones."""
     picture, labels = _checked(image, labels)
-    runs = Runs.of(labels)
+    runs = Runs.from_labels(labels)
     runs = replace(runs, values=runs.connected()[0])
     count = int(runs.values.max())
     measures = measure_runs(runs, count, picture.rgb)
@@ -65,4 +65,4 @@ def _checked(image: Any, labels: Any) -> tuple[Picture, np.ndarray]:
     image = image if labels.min() else image.masked(labels)
     if image.mask is not None:
         labels *= image.mask
-    return Picture.of(image), labels
+    return Picture.from_image(image), labels

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.errors import SomsegError
-from somseg.regions.labels import joint_counts, looked_up
+from somseg.regions.labels import joint_counts, look_up
 
 
 def dense_labels(labels: Any, name: str) -> tuple[np.ndarray, int]:
@@ -25,7 +25,7 @@ def dense_labels(labels: Any, name: str) -> tuple[np.ndarray, int]:
     elif greatest > 1024:
         labels, used = np.ascontiguousarray(labels, np.int32), np.zeros(int(greatest) + 1, bool)
         used[labels], used[0] = True, False
-        labels, greatest = looked_up(np.cumsum(used, dtype=np.int32), labels), np.count_nonzero(used)
+        labels, greatest = look_up(np.cumsum(used, dtype=np.int32), labels), np.count_nonzero(used)
     return np.array(labels, np.int32, order="C"), int(greatest)
 
 

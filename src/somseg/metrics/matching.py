@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.kernels.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from qtpy.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from somseg import SomsegError
 from somseg.napari.host import listen
-from somseg.napari.layers import CHANNEL_AXIS, shape_of, source_of
+from somseg.napari.layers import CHANNEL_AXIS, layer_plane, shape_of
 from somseg.napari.outputs import role_of
-from somseg.napari.source import Source
+from somseg.napari.plane import LayerPlane
 
 ALL_LAYERS = -1
 
 
-class Chooser(QWidget):
+class ImageChooser(QWidget):
     changed = Signal()  # `source()` now has other pixels.
     moved = Signal()  # Its layer has another scale, offset or rotation.
 
@@ -39,15 +39,15 @@ class Chooser(QWidget):
         self._list_layers()
         self._list_channels()
 
-    def source(self) -> Source:
+    def source(self) -> LayerPlane:
         if (layer := self._layer) is None:
             raise SomsegError("Open an image first. There is one under File > Open Sample.")
         choice = self.channels.currentData()
         if choice == ALL_LAYERS:
-            return source_of(self._viewer, self._alike(layer), None, self._edits)
-        return source_of(self._viewer, [layer], choice, self._edits)
+            return layer_plane(self._viewer, self._alike(layer), None, self._edits)
+        return layer_plane(self._viewer, [layer], choice, self._edits)
 
-    def source_if_any(self) -> Source | None:
+    def source_if_any(self) -> LayerPlane | None:
         try:
             return self.source()
         except SomsegError:

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
-from somseg.napari.edits import Edits
+from somseg.napari.edits import ClassEdits
 
 COLOUR, NAME, SHARE = range(3)
 
@@ -39,7 +39,7 @@ class ClassTable(QTableWidget):
         if number in self._numbers:
             self.selectRow(self._numbers.index(number))
 
-    def fill(self, edits: Edits, areas: np.ndarray | None) -> None:
+    def fill(self, edits: ClassEdits, areas: np.ndarray | None) -> None:
         """Cells are changed in place, so a name that is being typed survives a new result."""
         self.blockSignals(True)
         if edits.numbers != self._numbers:

@@ -12,17 +12,17 @@ from qtpy.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 import somseg
 from somseg.napari import outputs
-from somseg.napari.chooser import Chooser
+from somseg.napari.chooser import ImageChooser
 from somseg.napari.class_table import ClassTable
-from somseg.napari.classroom import Classified, Classroom
-from somseg.napari.edits import Edits, joined
-from somseg.napari.follower import Follower
+from somseg.napari.edits import ClassEdits, apply_joins
 from somseg.napari.host import attempt, guard_removals, unwrapped
 from somseg.napari.model_files import ModelFiles
 from somseg.napari.parts import button, column, row, text
+from somseg.napari.plane import LayerPlane
 from somseg.napari.runner import Runner
-from somseg.napari.source import Source
-from somseg.napari.strokes import Strokes
+from somseg.napari.strokes import StrokeLayers
+from somseg.napari.teaching import ClassifiedPlane, TeachingSession
+from somseg.napari.view_follower import ViewFollower
 
 _START = "Find classes unaided, or paint a few strokes to teach them."
 _PAINT = "Click a class, then paint on it in the image. Two classes need strokes."
@@ -33,7 +33,7 @@ _HUGE = "The image is huge, so classes fill in around the middle of the view. Ar
 class _Plan:
     """Where the model comes from. Every job starts from the newest plan, so replacing a job loses no request."""
 
-    edits: Edits
+    edits: ClassEdits
     model: Callable[[], Any] | None = None
 
 
@@ -41,12 +41,12 @@ class ClassesWidget(QWidget):
     def __init__(self, napari_viewer: "napari.viewer.Viewer") -> None:
         super().__init__()
         self._viewer = viewer = unwrapped(napari_viewer)
-        self._classroom, self._strokes = Classroom(), Strokes(self, viewer, self._stroked)
-        self._taught: dict[Any, Edits] = {}  # For each image; they outlast a look at another model.
-        self._plan = self._settled = _Plan(Edits())
-        self._shown: Classified | None = None
-        self.chooser, self.table, self.status = Chooser(viewer), ClassTable(), text(_START)
-        self.runner, self.follower = Runner(), Follower(viewer, self._redraw)
+        self._classroom, self._strokes = TeachingSession(), StrokeLayers(self, viewer, self._stroked)
+        self._taught: dict[Any, ClassEdits] = {}  # For each image; they outlast a look at another model.
+        self._plan = self._settled = _Plan(ClassEdits())
+        self._shown: ClassifiedPlane | None = None
+        self.chooser, self.table, self.status = ImageChooser(viewer), ClassTable(), text(_START)
+        self.runner, self.follower = Runner(), ViewFollower(viewer, self._redraw)
         self.files = ModelFiles(self.model, self.use)
         self.n_classes, self.unsure = QSpinBox(), QCheckBox("Show where the model is unsure")
         self.n_classes.setRange(1, 64)
@@ -92,11 +92,11 @@ class ClassesWidget(QWidget):
     def find_classes(self) -> None:
         source, count = self.chooser.source(), self.n_classes.value()
         outputs.feature(self._viewer, source, "classes")
-        self._run(_Plan(Edits(), cache(lambda: somseg.fit([source.image()], count if count > 1 else None))))
+        self._run(_Plan(ClassEdits(), cache(lambda: somseg.fit([source.image()], count if count > 1 else None))))
 
     def use(self, model: Any) -> None:
         outputs.feature(self._viewer, self.chooser.source(), "classes")
-        self._run(_Plan(Edits(dict(model.names), dict(model.colours)), lambda: model))
+        self._run(_Plan(ClassEdits(dict(model.names), dict(model.colours)), lambda: model))
 
     def paint(self, number: int | None = None) -> None:
         source = self.chooser.source()
@@ -130,8 +130,8 @@ class ClassesWidget(QWidget):
         self._plan.edits.joins = {}
         self._run(self._plan)
 
-    def _edits_of(self, source: Source) -> Edits:
-        edits = self._taught.setdefault(source.owner, Edits())
+    def _edits_of(self, source: LayerPlane) -> ClassEdits:
+        edits = self._taught.setdefault(source.owner, ClassEdits())
         edits.add(self._strokes.numbers(source))
         if not edits.names:
             edits.add([1, 2])
@@ -141,7 +141,7 @@ class ClassesWidget(QWidget):
         if source := self.chooser.source_if_any():
             self._teach(source)
 
-    def _teach(self, source: Source) -> None:
+    def _teach(self, source: LayerPlane) -> None:
         edits, examples = self._edits_of(source), self._strokes.examples(source)
         if examples and len(self._strokes.numbers(source)) > 1:
             return self._run(_Plan(edits, cache(lambda: self._classroom.teach(examples))))
@@ -161,7 +161,7 @@ class ClassesWidget(QWidget):
         if make and source:
             self.follower.watch(None)
             self.runner.start(
-                "Classifying", lambda _: self._classroom.classify(joined(make(), joins), source), self._show
+                "Classifying", lambda _: self._classroom.classify(apply_joins(make(), joins), source), self._show
             )
 
     def _stopped(self) -> None:
@@ -170,7 +170,7 @@ class ClassesWidget(QWidget):
             self.follower.watch(self._shown.tiles, outputs.find(self._viewer, self._shown.source, "classes"))
         self._restyle()
 
-    def _show(self, shown: Classified) -> None:
+    def _show(self, shown: ClassifiedPlane) -> None:
         self._shown, self._settled = shown, self._plan
         self._plan.edits.add(shown.model.names)
         layer = outputs.show(self._viewer, shown.source, "classes", Labels, shown.classes, opacity=0.45)

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 import somseg
-from somseg.napari.source import Source
+from somseg.napari.plane import LayerPlane
 
 STEPS = 1000  # Of the slider.
 
 
 @dataclass(eq=False)
-class Cuts:
-    source: Source
+class TreeCuts:
+    source: LayerPlane
     pixel: tuple[float, float]  # The size of a label's pixel, in the image's.
     result: Any
 
     @classmethod
-    def of(cls, source: Source, method: str = "merge", **options: Any) -> "Cuts":
+    def from_plane(cls, source: LayerPlane, method: str = "merge", **options: Any) -> "TreeCuts":
         image, pixel = source.overview()
         return cls(source, pixel, somseg.segment(image, method, **options))
 

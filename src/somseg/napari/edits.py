@@ -9,7 +9,7 @@ from somseg.results.colours import hex_code, label_colours
 
 
 @dataclass(eq=False)
-class Edits:
+class ClassEdits:
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
     joins: dict[int, int] = field(default_factory=dict)  # From a class to the one that took it in.
@@ -49,7 +49,7 @@ class Edits:
         return model.rename({number: self.names[head] for number, head in heads.items()})
 
 
-def joined(model: Any, joins: dict[int, int]) -> Any:
+def apply_joins(model: Any, joins: dict[int, int]) -> Any:
     for head in set(joins.values()):
         group = [number for number in (head, *(n for n in joins if joins[n] == head)) if number in model.names]
         if len(group) > 1:

@@ -1,4 +1,4 @@
-"""From image layers to a `Source`."""
+"""From image layers to a `LayerPlane`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from somseg import Image, SomsegError, read_image
-from somseg.files.scenes import FileScene
-from somseg.napari.source import Source, lazy
+from somseg.io.scenes import FileScene
+from somseg.napari.plane import LayerPlane, lazy
 
 # Keys of a layer's metadata, for what a file says and napari has no place for.
 FILE, MASK, CHANNEL_AXIS = "somseg_file", "somseg_mask", "somseg_channel_axis"
@@ -44,7 +44,7 @@ class LayerFile:
         return self.whole if self.whole and not bands else read_image(self.path, bands=bands, plane=plane)
 
 
-def source_of(viewer: Any, layers: Sequence[Any], channel_axis: int | None = None, edits: int = 0) -> Source:
+def layer_plane(viewer: Any, layers: Sequence[Any], channel_axis: int | None = None, edits: int = 0) -> LayerPlane:
     """The plane in view. Several layers, or one axis of a layer, are its bands."""
     first, ndim = layers[0], viewer.dims.ndim
     if set(viewer.dims.displayed) != {ndim - 2, ndim - 1}:
@@ -62,7 +62,7 @@ def source_of(viewer: Any, layers: Sequence[Any], channel_axis: int | None = Non
     file = first.metadata.get(FILE)
     read = file.reader(plane) if file and len(layers) == 1 and file.is_shown_by(_levels(first)[0]) else None
     placement = placement_of(first)
-    return Source(first.name, levels, mask, first.unique_id, where, version, placement, _pixel_size(first), read)
+    return LayerPlane(first.name, levels, mask, first.unique_id, where, version, placement, _pixel_size(first), read)
 
 
 def _pixel_size(layer: Any) -> tuple[float, float] | None:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 import somseg
-from somseg.files.samples import CREDIT, sample_photos
-from somseg.files.scenes import FileScene
-from somseg.napari import source
+from somseg.io.samples import CREDIT, sample_photos
+from somseg.io.scenes import FileScene
+from somseg.napari import plane as source
+from somseg.napari.file_levels import shown_levels, stored_levels
 from somseg.napari.layers import CHANNEL_AXIS, FILE, MASK, LayerFile
-from somseg.napari.stored import shown_levels, stored_levels
 
 LayerData = tuple[Any, dict[str, Any], str]
 _COARSEST_SIDE = 2048

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 from somseg import SomsegError
 from somseg.features.colour import FEATURE_SETS
 from somseg.methods.registry import METHODS
-from somseg.methods.selection import CRITERIA
+from somseg.methods.som_k.selection import CRITERIA
 from somseg.som.nearest import DISTANCES
 from somseg.som.training import TRAININGS
 

@@ -8,7 +8,7 @@ from napari.layers import Labels
 from napari.utils.colormaps import DirectLabelColormap
 from napari.utils.transforms import CompositeAffine
 
-from somseg.napari.source import Source
+from somseg.napari.plane import LayerPlane
 
 _ROLE, _SELF, _OWNER, _PLANE, _PIXEL, _AWAY = (
     f"somseg_{key}" for key in ("role", "self", "owner", "plane", "pixel", "away")
@@ -28,7 +28,7 @@ def disown(layer: Any) -> None:
     layer.metadata.pop(_SELF, None)
 
 
-def find(viewer: Any, source: Source, role: str) -> Any:
+def find(viewer: Any, source: LayerPlane, role: str) -> Any:
     for layer in viewer.layers:
         mine = role_of(layer) == role and layer.metadata[_OWNER] == source.owner
         if mine and (role not in PAINTED or layer.metadata[_PLANE] == source.plane):
@@ -36,7 +36,7 @@ def find(viewer: Any, source: Source, role: str) -> Any:
     return None
 
 
-def show(viewer: Any, source: Source, role: str, kind: Any, data: Any, pixel: Pixel = (1, 1), **style: Any) -> Any:
+def show(viewer: Any, source: LayerPlane, role: str, kind: Any, data: Any, pixel: Pixel = (1, 1), **style: Any) -> Any:
     """Put a result in its layer. `style` is for a new layer only, so what the user has set stays."""
     layer, multiscale = find(viewer, source, role), isinstance(data, list)
     if layer is not None and layer.multiscale != multiscale:
@@ -54,12 +54,12 @@ def show(viewer: Any, source: Source, role: str, kind: Any, data: Any, pixel: Pi
     return layer
 
 
-def name_of(source: Source, role: str) -> str:
+def name_of(source: LayerPlane, role: str) -> str:
     plane = f" {list(source.plane)}" if source.plane and role in PAINTED else ""
     return f"{role}{plane} of {source.name}"
 
 
-def claim(layer: Any, source: Source, role: str, pixel: Pixel = (1, 1)) -> None:
+def claim(layer: Any, source: LayerPlane, role: str, pixel: Pixel = (1, 1)) -> None:
     layer.metadata.update(
         {_ROLE: role, _SELF: layer.unique_id, _OWNER: source.owner, _PLANE: source.plane, _PIXEL: pixel}
     )
@@ -67,7 +67,7 @@ def claim(layer: Any, source: Source, role: str, pixel: Pixel = (1, 1)) -> None:
     _bring_back(layer)
 
 
-def follow(viewer: Any, source: Source | None) -> None:
+def follow(viewer: Any, source: LayerPlane | None) -> None:
     """Keep an image's layers on top of it, and out of sight while another plane is in view."""
     for layer in viewer.layers:
         if source is None or not role_of(layer) or layer.metadata[_OWNER] != source.owner:
@@ -85,7 +85,7 @@ def withdraw(layer: Any) -> None:
     _put_away(layer)
 
 
-def feature(viewer: Any, source: Source, role: str) -> None:
+def feature(viewer: Any, source: LayerPlane, role: str) -> None:
     """Show one result and hide the image's others, whose tints would mix with it."""
     for each in "regions", "saliency", "foreground", "classes":
         if (layer := find(viewer, source, each)) is not None:

@@ -11,8 +11,8 @@ from qtpy.QtWidgets import QSlider, QSpinBox, QWidget
 
 import somseg
 from somseg.napari import outputs
-from somseg.napari.chooser import Chooser
-from somseg.napari.cuts import STEPS, Cuts
+from somseg.napari.chooser import ImageChooser
+from somseg.napari.cuts import STEPS, TreeCuts
 from somseg.napari.host import guard_removals, listen, unwrapped
 from somseg.napari.layers import in_pixels
 from somseg.napari.options import Options
@@ -26,9 +26,9 @@ class SegmentWidget(QWidget):
     def __init__(self, napari_viewer: "napari.viewer.Viewer") -> None:
         super().__init__()
         self._viewer = unwrapped(napari_viewer)
-        self._cuts: Cuts | None = None
+        self._cuts: TreeCuts | None = None
         self._owner: Any = None  # Of the image that the newest job works on.
-        self.chooser, self.options, self.runner, self.status = Chooser(self._viewer), Options(), Runner(), text()
+        self.chooser, self.options, self.runner, self.status = ImageChooser(self._viewer), Options(), Runner(), text()
         self.slider, self.count = QSlider(Qt.Orientation.Horizontal), QSpinBox()
         self.slider.setRange(0, STEPS)
         self.slider.setSingleStep(10)
@@ -64,7 +64,7 @@ class SegmentWidget(QWidget):
     def segment(self) -> None:
         source, method, options = self.chooser.source(), self.options.method.currentText(), self.options.values()
         self._owner = source.owner
-        self.runner.start("Segmenting", lambda _: Cuts.of(source, method, **options), self._segmented)
+        self.runner.start("Segmenting", lambda _: TreeCuts.from_plane(source, method, **options), self._segmented)
 
     def saliency(self) -> None:
         self._map("saliency", somseg.saliency, Image, colormap="inferno", contrast_limits=(0, 1), opacity=0.8)
@@ -100,7 +100,7 @@ class SegmentWidget(QWidget):
         if event.value.unique_id == self._owner:
             self.runner.drop()
 
-    def _segmented(self, cuts: Cuts) -> None:
+    def _segmented(self, cuts: TreeCuts) -> None:
         self._cuts, result = cuts, cuts.result
         self._show(cuts, result.regions)
         outputs.feature(self._viewer, cuts.source, "regions")
@@ -126,7 +126,7 @@ class SegmentWidget(QWidget):
             _set(self.slider, self._cuts.step_of(count))
             self._show(self._cuts, self._cuts.cut(count))
 
-    def _show(self, cuts: Cuts, regions: np.ndarray) -> Any:
+    def _show(self, cuts: TreeCuts, regions: np.ndarray) -> Any:
         # A clustering method's classes say more than its many regions.
         labels = regions if cuts.result.has_tree else cuts.result.classes
         now = self.chooser.source_if_any()
@@ -141,7 +141,7 @@ class SegmentWidget(QWidget):
         for part in self._levels, self.slider:
             part.setEnabled(bool(current and cuts and cuts.result.has_tree))
 
-    def _mask(self, cuts: Cuts) -> Any:
+    def _mask(self, cuts: TreeCuts) -> Any:
         layer, shape = outputs.find(self._viewer, cuts.source, "mask"), cuts.result.regions.shape
         if layer is not None and layer.data.shape != shape:
             outputs.disown(layer)

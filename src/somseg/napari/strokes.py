@@ -11,18 +11,18 @@ from qtpy.QtCore import QTimer
 from somseg import SomsegError
 from somseg.napari import outputs
 from somseg.napari.host import listen
-from somseg.napari.source import Source
+from somseg.napari.plane import LayerPlane
 
 
 @dataclass(eq=False)
 class _Sheet:
-    source: Source
+    source: LayerPlane
     layer: Any
     seen: np.ndarray  # A copy, which threads may read while the user paints on.
     numbers: set[int]
 
 
-class Strokes:
+class StrokeLayers:
     def __init__(self, widget: Any, viewer: Any, changed: Callable[[], None]) -> None:
         self._widget, self._viewer, self._changed = widget, viewer, changed
         self._sheets: dict[Any, _Sheet] = {}
@@ -30,7 +30,7 @@ class Strokes:
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._look)
 
-    def layer(self, source: Source) -> Any:
+    def layer(self, source: LayerPlane) -> Any:
         """The plane's strokes layer. One that was deleted comes back with its strokes."""
         sheet = self._sheets.get((source.owner, source.plane))
         layer = sheet.layer if sheet else outputs.find(self._viewer, source, "strokes")
@@ -44,7 +44,7 @@ class Strokes:
             self._viewer.add_layer(layer)
         return layer
 
-    def adopt(self, source: Source, layer: Any) -> None:
+    def adopt(self, source: LayerPlane, layer: Any) -> None:
         own = isinstance(layer, Labels) and outputs.role_of(layer) in (None, "strokes")
         if not own or layer.multiscale or layer.data.shape != source.strokes_shape:
             height, width = source.strokes_shape
@@ -60,7 +60,7 @@ class Strokes:
         listen(self._widget, layer.events.paint, self._touched)
         listen(self._widget, layer.events.set_data, self._touched)  # Undo and redo send only this.
 
-    def examples(self, source: Source) -> list[tuple[Source, np.ndarray]]:
+    def examples(self, source: LayerPlane) -> list[tuple[LayerPlane, np.ndarray]]:
         """Every plane of the image that has strokes."""
         if sheet := self._sheets.get((source.owner, source.plane)):
             sheet.source = source
@@ -70,14 +70,14 @@ class Strokes:
             if sheet.numbers and sheet.source.version == source.version and sheet.seen.shape == source.strokes_shape
         ]
 
-    def numbers(self, source: Source) -> set[int]:
+    def numbers(self, source: LayerPlane) -> set[int]:
         return {number for sheet in self._of(source) for number in sheet.numbers}
 
-    def colour(self, source: Source, colours: Mapping[int, str]) -> None:
+    def colour(self, source: LayerPlane, colours: Mapping[int, str]) -> None:
         for sheet in self._of(source):
             outputs.colour(sheet.layer, colours)
 
-    def _of(self, source: Source) -> list[_Sheet]:
+    def _of(self, source: LayerPlane) -> list[_Sheet]:
         return [sheet for (owner, _), sheet in self._sheets.items() if owner == source.owner]
 
     def _touched(self, _event: Any) -> None:

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.napari.source import Source
-from somseg.tiled.lazy import classified_now
+from somseg.napari.plane import LayerPlane
 
 SIDE = 1024
 MOST_A_VIEW = 16
@@ -20,13 +19,13 @@ _MOST_KEPT = 200
 Index = tuple[int, int]
 
 
-def doubt_of(classes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+def uncertainty_image(classes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """uint8: 255 where the best two classes tie, 0 where there is no doubt or no class."""
     return ((1 - confidence) * 255).astype(np.uint8) * (classes != 0)
 
 
-class Tiles:
-    def __init__(self, model: Any, source: Source) -> None:
+class TileCache:
+    def __init__(self, model: Any, source: LayerPlane) -> None:
         self._result = model.classify(source.image())  # Lazy. It settles the whole image's value scale.
         self._count = max(model.names) + 1
         self.shape, self.dtypes = source.shape, (np.min_scalar_type(self._count - 1), np.dtype(np.uint8))
@@ -49,11 +48,11 @@ class Tiles:
 
     def compute(self, index: Index) -> None:
         rows, columns = (slice(n * SIDE, min((n + 1) * SIDE, side)) for n, side in zip(index, self.shape, strict=True))
-        classes, confidence = classified_now(self._result, (rows, columns))
+        classes, confidence = self._result.window(rows, columns)
         # New dictionaries, since the interface thread may be reading the old ones.
         self._areas = self._areas | {index: np.bincount(classes.ravel(), minlength=self._count)}
         kept = dict(list(self.done.items())[1 - _MOST_KEPT :])
-        self.done = kept | {index: (classes.astype(self.dtypes[0]), doubt_of(classes, confidence))}
+        self.done = kept | {index: (classes.astype(self.dtypes[0]), uncertainty_image(classes, confidence))}
 
     def areas(self) -> np.ndarray:
         """Of the tiles seen so far."""
@@ -64,7 +63,7 @@ class Tiles:
 class Level:
     """Every `step`th pixel. Slices stay lazy, and show the tiles that are done when they are read."""
 
-    tiles: Tiles
+    tiles: TileCache
     part: int
     step: int
     window: tuple[range, ...] | None = None

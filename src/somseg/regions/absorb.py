@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from somseg.core.jit import kernel
-from somseg.core.sets import find
+from somseg.core.kernels.jit import kernel
+from somseg.core.kernels.union_find import find
 from somseg.regions.connect import Runs
 
 
@@ -13,17 +13,17 @@ def regions_and_classes(classes: np.ndarray, min_area: float) -> tuple[np.ndarra
     Smaller ones first, a region under `min_area` takes the class of the neighbour with which it
     shares the longest border. An island in the mask has no neighbour, and stays.
     """
-    runs = Runs.of(classes)
+    runs = Runs.from_labels(classes)
     regions, kinds, areas = runs.connected()
     small = areas < min_area
     small[0] = False
     if small.any():
-        numbers, kinds = absorbed(runs.contacts(regions, small), kinds, areas, min_area)
+        numbers, kinds = absorb_small_regions(runs.contacts(regions, small), kinds, areas, min_area)
         regions = numbers.take(regions)
     return runs.paint(regions), kinds
 
 
-def absorbed(
+def absorb_small_regions(
     contacts: np.ndarray, kinds: np.ndarray, areas: np.ndarray, min_area: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each region's new number, and the class of each new region. `contacts` has those of every small region."""

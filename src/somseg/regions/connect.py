@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.jit import helper, kernel
-from somseg.core.parallel import over_rows
-from somseg.core.sets import find
+from somseg.core.kernels.jit import helper, kernel
+from somseg.core.kernels.union_find import find
+from somseg.core.parallel import map_row_blocks
 
 _STRIP_PIXELS = 1 << 20
 
@@ -23,10 +23,10 @@ class Runs:
     values: np.ndarray
 
     @classmethod
-    def of(cls, labels: np.ndarray) -> "Runs":
+    def from_labels(cls, labels: np.ndarray) -> "Runs":
         """From a contiguous uint8 or int32 image."""
         offsets = np.zeros(len(labels) + 1, np.int64)
-        over_rows(lambda rows: _count_runs(labels[rows], offsets[1:][rows]), labels.shape, block=_STRIP_PIXELS)
+        map_row_blocks(lambda rows: _count_runs(labels[rows], offsets[1:][rows]), labels.shape, block=_STRIP_PIXELS)
         np.cumsum(offsets, out=offsets)
         ends, values = np.empty((2, offsets[-1]), np.int32)
         runs = cls((labels.shape[0], labels.shape[1]), offsets, ends, values)
@@ -99,7 +99,7 @@ class Runs:
         return np.concatenate(self._each_strip(within))
 
     def _each_strip(self, function: Callable[[slice], Any]) -> list[Any]:
-        return over_rows(function, self.shape, block=_STRIP_PIXELS)
+        return map_row_blocks(function, self.shape, block=_STRIP_PIXELS)
 
 
 @kernel

@@ -7,22 +7,22 @@ small size therefore holds at the large one.
 import cv2
 import numpy as np
 
-from somseg.core.jit import helper, kernel
-from somseg.core.parallel import spread
+from somseg.core.kernels.jit import helper, kernel
+from somseg.core.parallel import parallel_map
 
 SMOOTHNESS = 300  # Squared colour distance that one more unlike neighbour costs.
 _MAX_MOVES = 4  # How far a border may travel at each size, in pixels.
 _STRIP_ROWS = 128
 
 
-def doubled(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+def upsample_labels(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """Undo `cv2.pyrDown`: even pixels keep their label, and each other one takes that of its likest neighbour."""
     out = np.empty(rgb.shape[:2], np.int32)
     _double(labels, rgb.reshape(len(rgb), -1), out)
     return out
 
 
-def enlarged(labels: np.ndarray, rgb: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def enlarge_labels(labels: np.ndarray, rgb: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """Enlarge by up to about two, then move border pixels to the label whose mean colour fits them best."""
     height, width = rgb.shape[:2]
     out = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -41,7 +41,7 @@ def enlarged(labels: np.ndarray, rgb: np.ndarray, colours: np.ndarray) -> np.nda
 
     # A strip reads the rows beside it, so neighbouring strips never run together.
     for first in (0, _STRIP_ROWS):
-        spread(settle, range(first, height, 2 * _STRIP_ROWS), height * width)
+        parallel_map(settle, range(first, height, 2 * _STRIP_ROWS), height * width)
     return out
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from somseg.core.jit import kernel
-from somseg.core.parallel import over_rows
+from somseg.core.kernels.jit import kernel
+from somseg.core.parallel import map_row_blocks
 
 
-def looked_up(table: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+def look_up(table: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`table[labels]`, on threads and without NumPy's 64-bit copy of the labels."""
     to = np.empty(labels.shape, table.dtype) if out is None else out
-    over_rows(lambda rows: _look_up(table, labels[rows].ravel(), to[rows].ravel()), labels.shape, block=1 << 18)
+    map_row_blocks(lambda rows: _look_up(table, labels[rows].ravel(), to[rows].ravel()), labels.shape, block=1 << 18)
     return to
 
 
@@ -21,11 +21,11 @@ def joint_counts(a: np.ndarray, b: np.ndarray, shape: tuple[int, int]) -> np.nda
         _count_pairs(a[rows].ravel(), b[rows].ravel(), table)
         return table
 
-    first, *rest = over_rows(count, a.shape, block=max(1 << 20, 16 * shape[0] * shape[1]))
+    first, *rest = map_row_blocks(count, a.shape, block=max(1 << 20, 16 * shape[0] * shape[1]))
     return sum(rest, first)
 
 
-def in_order_of_appearance(values: np.ndarray) -> np.ndarray:
+def renumber_by_appearance(values: np.ndarray) -> np.ndarray:
     """Number the distinct values from 0, by where each first occurs."""
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     return first.argsort().argsort().astype(np.int32)[inverse]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.kernels.jit import kernel
 from somseg.regions.connect import Runs
 
 
@@ -36,7 +36,7 @@ class Measures:
 
 def measure(labels: np.ndarray, count: int, pixels: np.ndarray) -> Measures:
     """Measure labels 1 to `count` of an int32 image. A label that does not occur gets zeros."""
-    return measure_runs(Runs.of(labels), count, pixels)
+    return measure_runs(Runs.from_labels(labels), count, pixels)
 
 
 def measure_runs(runs: Runs, count: int, pixels: np.ndarray, corner: tuple[int, int] = (0, 0)) -> Measures:

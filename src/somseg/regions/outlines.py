@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.core.jit import helper, kernel
+from somseg.core.kernels.jit import helper, kernel
 from somseg.regions.connect import Runs
 
 BATCH_POINTS = 1 << 17

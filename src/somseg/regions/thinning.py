@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.kernels.jit import kernel
 
 
-def thinned(marks: np.ndarray) -> np.ndarray:
+def thin_lines(marks: np.ndarray) -> np.ndarray:
     image, width = np.pad(np.ascontiguousarray(marks, bool), 1).view(np.uint8), marks.shape[1] + 2
     around = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
     due = np.flatnonzero(image.view(bool))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.core.errors import SomsegError, check_whole
-from somseg.core.jit import kernel
-from somseg.core.sets import find
+from somseg.core.kernels.jit import kernel
+from somseg.core.kernels.union_find import find
 from somseg.regions.connect import Runs
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class MergeTree:
     """Merge i joins the regions that hold the two leaves `pairs[i]`, which touch. Leaves count from 1."""
 
     leaves: np.ndarray  # (H, W) int32; 0 where masked.
@@ -66,16 +66,16 @@ class Tree:
             flat[border] = np.maximum(flat[border], heights[self.joining_steps(a[kept], b[kept])])
         return out
 
-    def masked(self, mask: np.ndarray) -> "Tree":
+    def masked(self, mask: np.ndarray) -> "MergeTree":
         """The tree of what a mask leaves. It may split superpixels and part neighbours, so rejoin the pieces."""
         return self._rejoined(self.leaves * mask, 1)
 
-    def with_regions(self, labels: np.ndarray, height: float) -> "Tree":
+    def with_regions(self, labels: np.ndarray, height: float) -> "MergeTree":
         """The tree with a new leaf for each non-zero label, whose border goes at `height`."""
         return self._rejoined(np.where(labels > 0, labels + np.int32(self.n_leaves), self.leaves), height)
 
-    def _rejoined(self, leaves: np.ndarray, new_height: float) -> "Tree":
-        runs = Runs.of(leaves)
+    def _rejoined(self, leaves: np.ndarray, new_height: float) -> "MergeTree":
+        runs = Runs.from_labels(leaves)
         pieces, origins, _ = runs.connected()
         contacts = runs.contacts(pieces, np.ones(len(origins), bool))
         ends = origins[contacts[:, :2]]
@@ -85,7 +85,7 @@ class Tree:
         order = np.lexsort([steps, heights])
         pairs, used = np.ascontiguousarray(contacts[order, :2]), np.empty(len(order), bool)
         _join(pairs, np.arange(len(origins), dtype=np.int32), used)
-        return Tree(runs.paint(pieces), len(origins) - 1, pairs[used], heights[order][used])
+        return MergeTree(runs.paint(pieces), len(origins) - 1, pairs[used], heights[order][used])
 
 
 def groups_after(pairs: np.ndarray, n_leaves: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from somseg.core.picture import Picture
 from somseg.regions.measure import measure
 from somseg.results import charts
 from somseg.results.colours import label_colours
-from somseg.results.pictures import MASKED_GREY, painted, shown
+from somseg.results.pictures import MASKED_GREY, grey_out_masked, paint_labels
 from somseg.results.steps import MapStep, Steps
 from somseg.som.lattice import Lattice
 from somseg.som.quality import u_matrix
@@ -19,7 +19,7 @@ _EMPTY = 235
 
 
 def explain(picture: Picture, steps: Steps, result: np.ndarray) -> np.ndarray:
-    panels = [("Image", shown(picture))]
+    panels = [("Image", grey_out_masked(picture))]
     panels += [(title, _heat(plane)) for title, plane in steps.planes.items()]
     for step in steps.maps:
         panels += _map_panels(picture, step)
@@ -48,7 +48,7 @@ def _map_panels(picture: Picture, step: MapStep) -> Iterator[tuple[str, np.ndarr
         yield f"{step.title}: clusters", _cells(lattice, clusters, np.sign(step.clusters))
     yield (
         f"{step.title}: each pixel's prototype",
-        painted(nodes, np.vstack([np.full(3, MASKED_GREY, np.uint8), colours])),
+        paint_labels(nodes, np.vstack([np.full(3, MASKED_GREY, np.uint8), colours])),
     )
 
 

@@ -16,7 +16,7 @@ class Legend:
     image_name: str = "image"
 
     @classmethod
-    def of_one_image(cls, n_classes: int, image_name: str) -> "Legend":
+    def for_one_image(cls, n_classes: int, image_name: str) -> "Legend":
         return cls(label_colours(n_classes), image_name=PurePath(image_name).name)
 
     @property

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from somseg.core.jit import kernel
-from somseg.core.parallel import over_rows
+from somseg.core.kernels.jit import kernel
+from somseg.core.parallel import map_row_blocks
 from somseg.core.picture import Picture
-from somseg.regions.labels import looked_up
+from somseg.regions.labels import look_up
 
 MASKED_GREY = 128
 _LINE_WIDTH_PER = 1500  # Borders thicken by a pixel for so many pixels of the longer side.
@@ -21,18 +21,18 @@ def overlay(
     thickness = 1 + max(height, width) // _LINE_WIDTH_PER
 
     def draw(rows: slice) -> None:
-        tinted = cv2.addWeighted(picture.rgb[rows], 1 - opacity, painted(regions[rows], colours), opacity, 0)
+        tinted = cv2.addWeighted(picture.rgb[rows], 1 - opacity, paint_labels(regions[rows], colours), opacity, 0)
         if outlines:
             _draw_borders(regions, rows.start, thickness, tinted)
         if picture.mask is not None:
             tinted[~picture.mask[rows]] = MASKED_GREY
         out[rows] = tinted
 
-    over_rows(draw, picture.shape, block=1 << 18)
+    map_row_blocks(draw, picture.shape, block=1 << 18)
     return out
 
 
-def shown(picture: Picture) -> np.ndarray:
+def grey_out_masked(picture: Picture) -> np.ndarray:
     return (
         picture.rgb if picture.mask is None else np.where(picture.mask[:, :, None], picture.rgb, np.uint8(MASKED_GREY))
     )
@@ -43,13 +43,13 @@ def as_colours(means: np.ndarray) -> np.ndarray:
     return np.vstack([np.full(3, MASKED_GREY), means.round()]).astype(np.uint8)
 
 
-def painted(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def paint_labels(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """`colours[labels]`, moving each colour as one word."""
     words = cv2.cvtColor(colours[None], cv2.COLOR_RGB2RGBA).view(np.int32).ravel()
-    return cv2.cvtColor(looked_up(words, labels).view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_RGBA2RGB)
+    return cv2.cvtColor(look_up(words, labels).view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_RGBA2RGB)
 
 
-def shrunk(picture: np.ndarray, longest_side: int) -> np.ndarray:
+def shrink(picture: np.ndarray, longest_side: int) -> np.ndarray:
     scale = longest_side / max(picture.shape[:2])
     size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
     while min(picture.shape[1] / size[0], picture.shape[0] / size[1]) >= 2:  # Halving is much the fastest.

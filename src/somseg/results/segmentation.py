@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from somseg.core.errors import SomsegError, check_number
-from somseg.core.ground import ground_areas
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.picture import Picture
-from somseg.regions.labels import looked_up
+from somseg.regions.geodesy import ground_areas
+from somseg.regions.labels import look_up
 from somseg.regions.measure import Measures, measure
-from somseg.regions.tree import Tree
+from somseg.regions.tree import MergeTree
 from somseg.results import pictures, tables
-from somseg.results.labels import Labels
 from somseg.results.legend import Legend
+from somseg.results.method_result import MethodResult
 from somseg.results.steps import Steps
 
 
@@ -37,11 +37,11 @@ class Segmentation:
     image: Image
     settings: Mapping[str, Any]
     _seen: Picture | None  # What the method saw, if it made a picture.
-    _labels: Labels
+    _labels: MethodResult
 
     @cached_property
     def _picture(self) -> Picture:
-        return self._seen or Picture.of(self.image)
+        return self._seen or Picture.from_image(self.image)
 
     @property
     def regions(self) -> np.ndarray:
@@ -52,7 +52,7 @@ class Segmentation:
     def classes(self) -> np.ndarray:
         """(H, W) int32; the same array as `regions` where the method makes regions only."""
         table = self._labels.region_classes
-        return self.regions if table is None else looked_up(table, self.regions)
+        return self.regions if table is None else look_up(table, self.regions)
 
     @property
     def n_regions(self) -> int:
@@ -71,7 +71,7 @@ class Segmentation:
     @cached_property
     def legend(self) -> Legend:
         """The classes' names and colours."""
-        return self._labels.legend or Legend.of_one_image(self.n_classes, self.image.name)
+        return self._labels.legend or Legend.for_one_image(self.n_classes, self.image.name)
 
     @property
     def steps(self) -> Steps:
@@ -85,7 +85,7 @@ class Segmentation:
 
     def cut(self, n_regions: int) -> "Segmentation":
         """Another level of the tree, with exactly so many regions. Coarser levels are unions of finer ones."""
-        labels = Labels.from_tree(self._tree, n_regions, self.steps)
+        labels = MethodResult.from_tree(self._tree, n_regions, self.steps)
         return replace(self, settings={**self.settings, "n_regions": n_regions}, _labels=labels)
 
     def regions_at(self, strength: float) -> int:
@@ -101,7 +101,7 @@ class Segmentation:
         return self._labels.tree is not None
 
     @property
-    def _tree(self) -> Tree:
+    def _tree(self) -> MergeTree:
         if self._labels.tree is None:
             raise SomsegError(f"The {self.settings['method']} method makes no tree of regions. Use the merge method.")
         return self._labels.tree
@@ -131,7 +131,7 @@ class Segmentation:
 
     def picture(self) -> np.ndarray:
         """(H, W, 3) uint8: the image as the method saw it, grey where masked."""
-        return pictures.shown(self._picture)
+        return pictures.grey_out_masked(self._picture)
 
     def overlay(self, opacity: float = 0.4) -> np.ndarray:
         """(H, W, 3) uint8: the image tinted by class, with the regions outlined."""
@@ -141,7 +141,7 @@ class Segmentation:
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each region in its mean colour."""
-        return pictures.painted(self.regions, self.region_colours)
+        return pictures.paint_labels(self.regions, self.region_colours)
 
     def explain(self) -> np.ndarray:
         """An RGB sheet of the method's steps: prototypes, hits, U-matrix, saliency, the index against k."""
@@ -155,4 +155,4 @@ class Segmentation:
         return f"<Segmentation of {width} x {height} pixels: {self.n_regions} regions, {self.n_classes} classes>"
 
     def _repr_png_(self) -> bytes:
-        return cv2.imencode(".png", pictures.shrunk(self.overlay(), 900)[:, :, ::-1])[1].tobytes()
+        return cv2.imencode(".png", pictures.shrink(self.overlay(), 900)[:, :, ::-1])[1].tobytes()

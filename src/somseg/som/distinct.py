@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somseg.core.jit import kernel
+from somseg.core.kernels.jit import kernel
 
 _PROBE = 1 << 13
 _WORTHWHILE = 0.97  # Repeats grow with the number of samples, so a few in the probe promise many.

@@ -6,7 +6,7 @@ Each restart begins with k-means++ and then moves single points whenever that lo
 
 import numpy as np
 
-from somseg.core.jit import helper, kernel
+from somseg.core.kernels.jit import helper, kernel
 
 _MAX_SWEEPS = 100
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somseg.core.jit import kernel
-from somseg.core.lanes import LANES, load, minimum, padded, splat, store, where_less
+from somseg.core.kernels.jit import kernel
+from somseg.core.kernels.lanes import LANES, load, minimum, round_up, splat, store, where_less
 
 DISTANCES = ("euclidean", "inner-product", "min-max", "mahalanobis", "simplified-mahalanobis")
 _GROUP = 4  # Prototypes scored together, to reuse each load.
@@ -19,7 +19,7 @@ class Distance:
     precision: np.ndarray | None = None  # The inverse covariance, for the Mahalanobis forms.
 
     @classmethod
-    def fitted(cls, name: str, planes: np.ndarray) -> "Distance":
+    def fit(cls, name: str, planes: np.ndarray) -> "Distance":
         if "mahalanobis" not in name:
             return cls(name)
         spread = moments(planes)[1]
@@ -29,28 +29,28 @@ class Distance:
         ridge = 1e-6 * np.trace(spread) / len(spread) or 1.0
         return cls(name, np.linalg.inv(spread + ridge * np.eye(len(spread))))
 
-    def finder(self, prototypes: np.ndarray) -> "Finder":
+    def finder(self, prototypes: np.ndarray) -> "NearestFinder":
         """All but min-max come down to the least `bias + weights . sample`."""
         if self.name == "min-max":
-            return Finder(prototypes, np.zeros(len(prototypes)), overlap=True)
+            return NearestFinder(prototypes, np.zeros(len(prototypes)), overlap=True)
         if self.name == "inner-product":
-            return Finder(-prototypes, np.zeros(len(prototypes)))
+            return NearestFinder(-prototypes, np.zeros(len(prototypes)))
         # Working from the prototypes' centre keeps float32 accurate far from the origin.
         centre = prototypes.sum(axis=0) / len(prototypes)
         offsets = prototypes - centre
         pulled = offsets if self.precision is None else offsets @ self.precision
-        return Finder(-2 * pulled, (pulled * (prototypes + centre)).sum(axis=1))
+        return NearestFinder(-2 * pulled, (pulled * (prototypes + centre)).sum(axis=1))
 
 
 EUCLIDEAN = Distance()
 
 
-class Finder:
+class NearestFinder:
     """Gives each sample the row with the least linear score, or the greatest overlap; the first on a tie."""
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray, overlap: bool = False) -> None:
         count = len(weights)
-        self._weights = np.zeros((padded(count, _GROUP), weights.shape[1]), np.float32)
+        self._weights = np.zeros((round_up(count, _GROUP), weights.shape[1]), np.float32)
         self._bias = np.full(len(self._weights), np.inf, np.float32)
         self._weights[:count], self._bias[:count] = weights, bias
         self._overlap = overlap

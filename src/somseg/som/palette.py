@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.core.memo import cached_property
 from somseg.som.lattice import Lattice
-from somseg.som.nearest import EUCLIDEAN, Distance, Finder
+from somseg.som.nearest import EUCLIDEAN, Distance, NearestFinder
 from somseg.som.training import linear_start, train_batch, train_sequential
 
 
@@ -18,14 +18,14 @@ class Palette:
     distance: Distance = EUCLIDEAN
 
     @classmethod
-    def trained(
+    def train(
         cls, sample: np.ndarray, lattice: Lattice, radii: Sequence[float], distance: Distance = EUCLIDEAN
     ) -> "Palette":
         """Batch training from the linear start: nothing in it is random."""
         return cls(lattice, train_batch(sample, linear_start(sample, lattice), lattice, radii, distance), distance)
 
     @classmethod
-    def trained_in_sequence(
+    def train_sequentially(
         cls,
         sample: np.ndarray,
         lattice: Lattice,
@@ -43,10 +43,10 @@ class Palette:
         )
 
     @cached_property
-    def winners(self) -> Finder:
+    def winners(self) -> NearestFinder:
         return self.distance.finder(self.prototypes)
 
-    def revived(self, sample: np.ndarray) -> "Palette":
+    def revive_dead_nodes(self, sample: np.ndarray) -> "Palette":
         """Move nodes that win nothing to where they are needed. A string leaves such nodes between clusters."""
         prototypes, size = self.prototypes.copy(), self.lattice.size
         for _ in range(size):

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from somseg.core.jit import kernel
-from somseg.core.parallel import BLOCK_PIXELS, spread
+from somseg.core.kernels.jit import kernel
+from somseg.core.parallel import BLOCK_PIXELS, parallel_map
 from somseg.som.lattice import Lattice
-from somseg.som.nearest import EUCLIDEAN, Distance, Finder, moments
+from somseg.som.nearest import EUCLIDEAN, Distance, NearestFinder, moments
 
 STARTS = ("linear", "random")
 TRAININGS = ("batch", "sequential")
@@ -70,7 +70,7 @@ def train_sequential(
     return whitened @ np.linalg.inv(whiten)
 
 
-def node_sums(planes: np.ndarray, find: Finder, nodes: int, weights: np.ndarray | None = None) -> np.ndarray:
+def node_sums(planes: np.ndarray, find: NearestFinder, nodes: int, weights: np.ndarray | None = None) -> np.ndarray:
     """(nodes, features + 1): the sum of the samples that each node wins, then their number."""
     count = planes.shape[1]
 
@@ -85,7 +85,7 @@ def node_sums(planes: np.ndarray, find: Finder, nodes: int, weights: np.ndarray 
         )
         return sums
 
-    first, *rest = spread(block_sums, range(0, count, BLOCK_PIXELS), count * nodes // 16)
+    first, *rest = parallel_map(block_sums, range(0, count, BLOCK_PIXELS), count * nodes // 16)
     return sum(rest, first)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.extras import require
-from somseg.core.image import Image, checked_form, with_bands_last
+from somseg.core.image import Image, check_form, with_bands_last
 from somseg.core.tiles import Box
 
 
@@ -53,7 +53,7 @@ class ArrayScene:
     def windows(self, boxes: list[Box]) -> list[Image]:
         """Together, so that each chunk is read once."""
         parts = [(self.array[box], None if self.mask is None else self.mask[box]) for box in boxes]
-        return [_image(*part) for part in computed(*parts)]
+        return [_image(*part) for part in compute_arrays(*parts)]
 
     def delayed_windows(self, boxes: list[Box]) -> list[Any]:
         """The `Image` in each box, as part of a graph."""
@@ -69,7 +69,7 @@ def is_lazy(array: Any) -> bool:
     return package in ("dask", "zarr") or (package == "xarray" and getattr(array, "chunks", None) is not None)
 
 
-def computed(*arrays: Any) -> tuple[Any, ...]:
+def compute_arrays(*arrays: Any) -> tuple[Any, ...]:
     """Read Dask arrays, from any thread. Anything else is passed through."""
     import dask
 
@@ -93,7 +93,7 @@ def _sliceable(array: Any, name: str) -> Any:
 
 def _check_form(shape: tuple[int, ...], dtype: Any, bands_last: bool) -> None:
     """The checks that any other array gets, made on one that takes no memory."""
-    checked_form(np.broadcast_to(np.zeros((), dtype), shape), "The image", bands_last)
+    check_form(np.broadcast_to(np.zeros((), dtype), shape), "The image", bands_last)
 
 
 def _lazy(array: Any) -> Any:

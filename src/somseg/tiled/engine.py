@@ -20,7 +20,7 @@ class ClusterError(SomsegError):
 
 
 @dataclass(frozen=True)
-class Engine:
+class TileExecutor:
     threads: int
     listener: Listener
     client: Any = None
@@ -68,10 +68,10 @@ class Engine:
 
 
 @contextmanager
-def engine(scheduler: str | None, threads: int, listener: Listener) -> Iterator[Engine]:
+def open_executor(scheduler: str | None, threads: int, listener: Listener) -> Iterator[TileExecutor]:
     """somseg only connects to a cluster. It starts none, and listens on no port."""
     if scheduler is None:
-        yield Engine(threads, listener)
+        yield TileExecutor(threads, listener)
         return
     require("distributed", "dask", "--scheduler uses a Dask cluster")
     from distributed import Client
@@ -89,7 +89,7 @@ def engine(scheduler: str | None, threads: int, listener: Listener) -> Iterator[
             client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
         except TimeoutError as error:
             raise ClusterError(f"The scheduler has no worker. Start one with `dask worker {scheduler}`.") from error
-        yield Engine(sum(client.nthreads().values()), listener, client)
+        yield TileExecutor(sum(client.nthreads().values()), listener, client)
 
 
 @contextmanager

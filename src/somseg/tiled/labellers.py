@@ -11,17 +11,17 @@ import numpy as np
 from somseg.classes.classifier import Classifier
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
-from somseg.core.picture import Picture, filled
-from somseg.core.rendering import Rendering
+from somseg.core.picture import Picture, fill_masked
+from somseg.core.rendering import RgbConversion
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene
-from somseg.core.tiles import Tile, moved, tiles_of, whole_box
-from somseg.methods.local_histogram import SAMPLE_SIZE, local_histogram
+from somseg.core.tiles import Tile, shift_box, split_into_tiles, whole_box
+from somseg.methods.local_histogram.method import SAMPLE_SIZE, local_histogram
 from somseg.methods.registry import METHODS
-from somseg.regions.enlarge import enlarged
-from somseg.regions.labels import looked_up
+from somseg.regions.enlarge import enlarge_labels
+from somseg.regions.labels import look_up
 from somseg.regions.measure import measure
-from somseg.results.labels import Rule
+from somseg.results.method_result import PixelClassifier
 from somseg.tiled.sampling import sampled_windows
 
 OVERVIEW_PIXELS = 16_000_000
@@ -40,7 +40,7 @@ class Labeller(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class ByModel:
+class ModelLabeller:
     classifier: Classifier
     scale: ValueScale
     confidence: type = np.float32
@@ -57,16 +57,16 @@ class ByModel:
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         top, left = (each % self.grid for each in self.origin)
         return self.classifier.classify(
-            image.padded(top, left), self.scale, moved(tile.inner, top, left), self.confidence
+            image.padded(top, left), self.scale, shift_box(tile.inner, top, left), self.confidence
         )
 
 
 @dataclass(frozen=True, eq=False)
-class ByRule:
+class SampleLabeller:
     """A paper's method, as it was fitted on a sample."""
 
-    rule: Rule
-    rendering: Rendering
+    rule: PixelClassifier
+    rendering: RgbConversion
     grid: int = 32  # The saliency pyramid's.
 
     @property
@@ -74,17 +74,17 @@ class ByRule:
         return 3 * self.rule.reach  # A masked pixel within reach copies one up to twice as far away.
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, None]:
-        return self.rule(Picture.of(image, self.rendering))[tile.inner], None
+        return self.rule(Picture.from_image(image, self.rendering))[tile.inner], None
 
 
 @dataclass(frozen=True, eq=False)
-class ByOverview:
+class OverviewLabeller:
     """Regions found in an overview `grid` times smaller, whose borders are then moved to the full-size edges."""
 
     leaves: np.ndarray
     region_of_leaf: np.ndarray
     colours: np.ndarray
-    rendering: Rendering
+    rendering: RgbConversion
     grid: int
 
     @property
@@ -98,15 +98,21 @@ class ByOverview:
         if regions.min() == regions.max():
             regions = np.full(image.shape, regions[0, 0])
         elif self.grid > 1:
-            levels = _halvings(Picture.of(image, self.rendering).rgb, self.grid)
+            levels = _halvings(Picture.from_image(image, self.rendering).rgb, self.grid)
             for rgb in levels[-2::-1]:
-                labels = enlarged(labels, rgb, self.colours)
-            regions = looked_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
+                labels = enlarge_labels(labels, rgb, self.colours)
+            regions = look_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
         return (regions if image.mask is None else regions * image.mask)[tile.inner], None
 
 
 def labeller_for(
-    scene: Scene, method: str, options: Any, seed: int, rendering: Rendering, sample: Image, mapper: Callable[..., Any]
+    scene: Scene,
+    method: str,
+    options: Any,
+    seed: int,
+    rendering: RgbConversion,
+    sample: Image,
+    mapper: Callable[..., Any],
 ) -> Labeller:
     """Run a method on as much of the scene as it needs, and return what labels the tiles to match."""
     run, grid = METHODS[method].run, 1
@@ -117,18 +123,18 @@ def labeller_for(
     elif method == "jseg":
         picture = _whole_for_jseg(scene)
     else:
-        picture = Picture.of(sample, rendering)
+        picture = Picture.from_image(sample, rendering)
     if method == "local-histogram" and sample.shape != scene.shape:  # From any other sample it finds other classes.
         run = partial(local_histogram, source=sampled_windows(scene, rendering, SAMPLE_SIZE, options.window, mapper))
     labels = run(picture, options, seed)
     if labels.rule:
-        return ByRule(labels.rule, rendering)
+        return SampleLabeller(labels.rule, rendering)
     leaves, count = (labels.tree.leaves, labels.tree.n_leaves) if labels.tree else (labels.regions, labels.n_regions)
     region_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
     region_of_leaf[leaves], colours[1:] = labels.regions, measure(leaves, count, picture.rgb).means.round()
     if picture.mask is not None:
-        leaves = filled(leaves[:, :, None], picture.mask)[:, :, 0]
-    return ByOverview(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
+        leaves = fill_masked(leaves[:, :, None], picture.mask)[:, :, 0]
+    return OverviewLabeller(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
 
 
 def _whole_for_jseg(scene: Scene) -> Picture:
@@ -139,27 +145,27 @@ def _whole_for_jseg(scene: Scene) -> Picture:
             f"{scene.name} has {area / 1e6:,.0f} megapixels, but jseg must hold it whole and takes at most "
             f"{most / 1e6:,.0f}. Use the merge method, or crop or shrink the image."
         )
-    return Picture.of(scene.window(*whole_box(scene.shape))).stretched()
+    return Picture.from_image(scene.window(*whole_box(scene.shape))).stretched()
 
 
-def _overview(scene: Scene, rendering: Rendering, factor: int, mapper: Callable[..., Any]) -> Picture:
+def _overview(scene: Scene, rendering: RgbConversion, factor: int, mapper: Callable[..., Any]) -> Picture:
     def shrink(tile: Tile) -> tuple[np.ndarray, np.ndarray] | None:
         image = scene.window(*tile.core)
         if not image.valid.any():
             return None
         valid: Any = _padded(image.valid, factor)
         valid = valid.reshape(-1, factor, valid.shape[1]).any(axis=1)
-        return _halvings(Picture.of(image, rendering).rgb, factor)[-1], valid.reshape(len(valid), -1, factor).any(
-            axis=2
-        )
+        return _halvings(Picture.from_image(image, rendering).rgb, factor)[-1], valid.reshape(
+            len(valid), -1, factor
+        ).any(axis=2)
 
-    tiles, shape = tiles_of(scene.shape, max(2048, factor)), tuple(-(-side // factor) for side in scene.shape)
+    tiles, shape = split_into_tiles(scene.shape, max(2048, factor)), tuple(-(-side // factor) for side in scene.shape)
     rgb, mask = np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool)
     for tile, small in zip(tiles, mapper(shrink, tiles, "Overview"), strict=True):
         if small:
             box = tuple(slice(part.start // factor, -(-part.stop // factor)) for part in tile.core)
             rgb[box], mask[box] = small
-    return Picture.of(Image(rgb, name=scene.name).masked(mask))
+    return Picture.from_image(Image(rgb, name=scene.name).masked(mask))
 
 
 def _halvings(rgb: np.ndarray, factor: int) -> list[np.ndarray]:

@@ -18,9 +18,9 @@ from somseg.regions.measure import Measures, measure_runs
 from somseg.results import tables
 from somseg.results.legend import Legend
 from somseg.tiled.arrays import ArrayScene
-from somseg.tiled.pieces import Joined, pieces_of
-from somseg.tiled.plan import Plan, labelled
-from somseg.tiled.tables import Rows
+from somseg.tiled.pieces import JoinedRegions, tile_regions
+from somseg.tiled.plan import TilePlan, labelled
+from somseg.tiled.tables import KeyedMeasures
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class LazyResult:
     """
 
     _scene: ContentScene
-    _plan: Plan
+    _plan: TilePlan
     _legend: Legend | None = None
 
     @cached_property
@@ -58,8 +58,15 @@ class LazyResult:
 
     def class_table(self) -> tables.Table:
         """One row a class, likewise."""
-        legend = self._legend or Legend.of_one_image(int(self._measured[1].max()), self._scene.name)
+        legend = self._legend or Legend.for_one_image(int(self._measured[1].max()), self._scene.name)
         return tables.class_table(*self._measured, None, self._part, legend)
+
+    def window(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """A model's classes and confidence in one box, before any minimum area, with no graph of the whole image."""
+        scene, labeller = self._scene, self._plan.labeller
+        tile = Tile.around((rows, columns), scene.shape, labeller.halo, labeller.grid)
+        found = labelled(labeller, scene.window(*tile.outer), tile)
+        return found[0], _confidence(found)
 
     def cut(self, n_regions: int) -> NoReturn:
         raise SomsegError("A lazy result keeps no tree. Pass n_regions to segment.")
@@ -87,7 +94,9 @@ class LazyResult:
             _later(_measure)(own, window, tile.core) for own, window, tile in zip(runs, cores, plan.tiles, strict=True)
         ]
         parts, joined = dask.compute(parts, joined)
-        rows = Rows.summed([Rows(joined.of_tile(index)[1:], each, None) for index, each in enumerate(parts)])
+        rows = KeyedMeasures.sum_by_key(
+            [KeyedMeasures(joined.of_tile(index)[1:], each, None) for index, each in enumerate(parts)]
+        )
         return rows.measures, np.arange(len(rows.keys) + 1) if plan.kind == "regions" else joined.region_classes
 
     @cached_property
@@ -105,8 +114,10 @@ class LazyResult:
     def _pieces(self) -> tuple[list[Any], Any]:
         plan = self._plan
         pairs = zip(self._labelled, plan.tiles, strict=True)
-        pieces = [_later(pieces_of)(each[0], tile.core, plan.shape[1], plan.min_area) for each, tile in pairs]
-        joined = _later(Joined.of)([each[1] for each in pieces], plan.across, plan.min_area, plan.kind == "own")
+        pieces = [_later(tile_regions)(each[0], tile.core, plan.shape[1], plan.min_area) for each, tile in pairs]
+        joined = _later(JoinedRegions.from_summaries)(
+            [each[1] for each in pieces], plan.across, plan.min_area, plan.kind == "own"
+        )
         return [each[0] for each in pieces], joined
 
     def _painted(self, classes: bool) -> Any:
@@ -120,14 +131,6 @@ class LazyResult:
         chunks = [da.from_delayed(block, shape, dtype) for block, shape in zip(blocks, shapes, strict=True)]
         across = self._plan.across
         return da.block([chunks[first : first + across] for first in range(0, len(chunks), across)])
-
-
-def classified_now(result: LazyResult, box: Box) -> tuple[np.ndarray, np.ndarray]:
-    """A model's classes and confidence in one box, before any minimum area, with no graph of the whole image."""
-    scene, labeller = result._scene, result._plan.labeller
-    tile = Tile.around(box, scene.shape, labeller.halo, labeller.grid)
-    found = labelled(labeller, scene.window(*tile.outer), tile)
-    return found[0], _confidence(found)
 
 
 def one_by_one(function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
@@ -145,7 +148,7 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
-def _label(plan: Plan, index: int, image: Image) -> tuple[np.ndarray, np.ndarray | None]:
+def _label(plan: TilePlan, index: int, image: Image) -> tuple[np.ndarray, np.ndarray | None]:
     return labelled(plan.labeller, image, plan.tiles[index])
 
 
@@ -161,6 +164,6 @@ def _measure(runs: Runs, image: Image, box: Box) -> Measures:
     return measure_runs(runs, int(runs.values.max()), image.pixels).moved(box[1].start, box[0].start)
 
 
-def _paint(runs: Runs, joined: Joined, index: int, classes: bool) -> np.ndarray:
+def _paint(runs: Runs, joined: JoinedRegions, index: int, classes: bool) -> np.ndarray:
     table = joined.region_classes[joined.of_tile(index)] if classes else joined.of_tile(index)
     return runs.paint(table[runs.values])

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.core.tiles import Box
-from somseg.regions.absorb import absorbed
+from somseg.regions.absorb import absorb_small_regions
 from somseg.regions.connect import Runs
-from somseg.regions.labels import in_order_of_appearance
+from somseg.regions.labels import renumber_by_appearance
 from somseg.regions.tree import groups_after
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
+class TileSummary:
     """Entry 0 of each list of regions stands for what is masked."""
 
     classes: np.ndarray
@@ -26,9 +26,9 @@ class Summary:
     right: np.ndarray
 
 
-def pieces_of(classes: np.ndarray, box: Box, width: int, min_area: float) -> tuple[Runs, Summary]:
+def tile_regions(classes: np.ndarray, box: Box, width: int, min_area: float) -> tuple[Runs, TileSummary]:
     """The regions of a tile's uint8 or int32 classes. `width` is the whole image's."""
-    runs = Runs.of(np.ascontiguousarray(classes))
+    runs = Runs.from_labels(np.ascontiguousarray(classes))
     regions, kinds, areas = runs.connected()
     runs = Runs(runs.shape, runs.offsets, runs.ends, regions)
     first_runs = np.flatnonzero(np.diff(np.maximum.accumulate(regions), prepend=0))
@@ -38,11 +38,11 @@ def pieces_of(classes: np.ndarray, box: Box, width: int, min_area: float) -> tup
     contacts = _summed(runs.contacts(regions, areas < min_area)) if min_area > 1 else np.empty((0, 3), np.int32)
     top, bottom = runs.rows(np.array([0, len(classes) - 1])).paint()
     sides = regions[runs.offsets[:-1]], regions[runs.offsets[1:] - 1]
-    return runs, Summary(kinds.copy(), areas.copy(), firsts, contacts, top, bottom, *sides)
+    return runs, TileSummary(kinds.copy(), areas.copy(), firsts, contacts, top, bottom, *sides)
 
 
 @dataclass(frozen=True, eq=False)
-class Joined:
+class JoinedRegions:
     """The regions of the whole image, numbered as if it had never been tiled."""
 
     numbers: np.ndarray  # Of every tile's pieces, one tile after another.
@@ -50,7 +50,9 @@ class Joined:
     region_classes: np.ndarray
 
     @classmethod
-    def of(cls, summaries: list[Summary], across: int, min_area: float, renumber: bool) -> "Joined":
+    def from_summaries(
+        cls, summaries: list[TileSummary], across: int, min_area: float, renumber: bool
+    ) -> "JoinedRegions":
         """From tiles in raster order, `across` to a row. `renumber` numbers classes by their first pixel."""
         starts = np.cumsum([0, *(len(each.classes) for each in summaries)])
         kinds = np.concatenate([each.classes for each in summaries])
@@ -75,16 +77,16 @@ class Joined:
             )
             contacts = np.concatenate([seams[~alike], *within])
             contacts[:, :2] = numbers[contacts[:, :2]]
-            merged, kinds = absorbed(contacts, kinds, areas, min_area)
+            merged, kinds = absorb_small_regions(contacts, kinds, areas, min_area)
             numbers = merged[numbers]
-        return cls(numbers, starts, in_order_of_appearance(kinds) if renumber else kinds)
+        return cls(numbers, starts, renumber_by_appearance(kinds) if renumber else kinds)
 
     def of_tile(self, index: int) -> np.ndarray:
         """The region of each of a tile's pieces."""
         return self.numbers[self.starts[index] : self.starts[index + 1]]
 
 
-def _seams(summaries: list[Summary], starts: np.ndarray, across: int) -> Iterator[np.ndarray]:
+def _seams(summaries: list[TileSummary], starts: np.ndarray, across: int) -> Iterator[np.ndarray]:
     for here, summary in enumerate(summaries):
         facing = [(here - across, "bottom", summary.top)] if here >= across else []
         for there, side, own in facing + ([(here - 1, "right", summary.left)] if here % across else []):

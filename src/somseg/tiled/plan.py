@@ -11,34 +11,33 @@ from somseg.core.content import ContentScene
 from somseg.core.errors import check_whole
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
-from somseg.core.rendering import Rendering
-from somseg.core.scene import Scene, sample_image, windows_of
-from somseg.core.tiles import Tile, box_shape, tiles_of
-from somseg.files.scenes import HUGE_PIXELS
+from somseg.core.rendering import RgbConversion
+from somseg.core.scene import Scene, is_huge, read_windows, sample_image
+from somseg.core.tiles import Tile, box_shape, split_into_tiles
 from somseg.methods.small_regions import SmallRegions
-from somseg.tiled.labellers import ByOverview, Labeller, labeller_for
+from somseg.tiled.labellers import Labeller, OverviewLabeller, labeller_for
 
 _WIDEST_HALOS = 400  # Of a model, above and below.
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class TilePlan:
     labeller: Labeller
     shape: tuple[int, int]
     side: int
     min_area: float
     kind: str  # What the labels are: "shared" classes, the image's "own" classes, or "regions" only.
-    rendering: Rendering | None = None
+    rendering: RgbConversion | None = None
 
     @classmethod
     def of_method(
         cls, scene: Scene, side: int, method: str, options: Any, seed: int, mapper: Callable[..., Any]
-    ) -> "Plan":
+    ) -> "TilePlan":
         sample = sample_image(scene)
-        rendering = Rendering.of(sample)
+        rendering = RgbConversion.from_image(sample)
         stretched = rendering.stretched(rendering.rgb(sample), sample.mask)
         labeller = labeller_for(scene, method, options, seed, stretched, sample, mapper)
-        if isinstance(labeller, ByOverview):  # Anything under a pixel of the overview is a crumb left at a seam.
+        if isinstance(labeller, OverviewLabeller):  # Anything under a pixel of the overview is a crumb left at a seam.
             return cls(labeller, scene.shape, side, labeller.grid**2, "regions", rendering)
         assert isinstance(options, SmallRegions)
         area = sample.valid.sum() if sample.shape == scene.shape else _valid_area(scene)
@@ -46,7 +45,7 @@ class Plan:
 
     @cached_property
     def tiles(self) -> list[Tile]:
-        return tiles_of(self.shape, self.side, self.labeller.halo, self.labeller.grid)
+        return split_into_tiles(self.shape, self.side, self.labeller.halo, self.labeller.grid)
 
     @property
     def across(self) -> int:
@@ -68,7 +67,7 @@ def tile_side(wanted: int | None, scene: Any) -> int:
         return wanted
     scene = scene.source if isinstance(scene, ContentScene) else scene
     side = 2048 if scene.pixel_bytes <= 8 else 1024 if scene.pixel_bytes <= 64 else 512
-    if scene.pixel_bytes <= 3 and scene.shape[0] * scene.shape[1] > HUGE_PIXELS:
+    if scene.pixel_bytes <= 3 and is_huge(scene.shape, scene.pixel_bytes):
         side = 4096
     # Where whole rows are decoded at once, a row of tiles and its halos must fit in those that are kept.
     return side if scene.rows_kept is None else min(side, (scene.rows_kept - _WIDEST_HALOS) // 256 * 256)
@@ -79,5 +78,5 @@ def _valid_area(scene: Scene) -> float:
     height, width = scene.shape
     places = (np.linspace(0, side - 1, 12).astype(int).tolist() for side in (height, width))
     boxes = [(slice(y, y + 1), slice(x, x + 1)) for y, x in product(*places)]
-    hits = [window.valid.any() for window in windows_of(scene, boxes)]
+    hits = [window.valid.any() for window in read_windows(scene, boxes)]
     return max(float(np.mean(hits)), 0.01) * height * width

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from somseg.core.picture import Picture, sample_positions
-from somseg.core.rendering import Rendering
+from somseg.core.rendering import RgbConversion
 from somseg.core.scene import Scene
-from somseg.core.tiles import Tile, box_shape, tiles_of
+from somseg.core.tiles import Tile, box_shape, split_into_tiles
 
 _SIDE = 2048
 
 
-def sampled_windows(scene: Scene, rendering: Rendering, size: int, window: int, mapper: Callable[..., Any]) -> Picture:
+def sampled_windows(
+    scene: Scene, rendering: RgbConversion, size: int, window: int, mapper: Callable[..., Any]
+) -> Picture:
     """A column of the square windows around the scene's `sample_positions`, in which only the centres are valid."""
-    tiles, across = tiles_of(scene.shape, _SIDE, 3 * (window // 2)), -(-scene.shape[1] // _SIDE)
+    tiles, across = split_into_tiles(scene.shape, _SIDE, 3 * (window // 2)), -(-scene.shape[1] // _SIDE)
 
     def table(counts: Any) -> np.ndarray:
         """(H, tiles across), from each tile's valid pixels in each of its rows."""
@@ -40,7 +42,7 @@ def sampled_windows(scene: Scene, rendering: Rendering, size: int, window: int, 
 
 
 def _gather(
-    scene: Scene, rendering: Rendering, window: int, job: tuple[Tile, np.ndarray, np.ndarray]
+    scene: Scene, rendering: RgbConversion, window: int, job: tuple[Tile, np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The valid pixels in each row of a tile, and the windows around those that have some ranks in some rows."""
     tile, rows, ranks = job
@@ -54,4 +56,4 @@ def _gather(
         np.pad(np.arange(side), window // 2, "symmetric")[at[:, None] + part.start + np.arange(window)]
         for at, part, side in zip((rows, columns), tile.inner, image.shape, strict=True)
     )
-    return counts, Picture.of(image, rendering).rgb[y[:, :, None], x[:, None]]
+    return counts, Picture.from_image(image, rendering).rgb[y[:, :, None], x[:, None]]

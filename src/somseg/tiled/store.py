@@ -9,17 +9,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from somseg.core.atomic import replacing
-from somseg.core.ground import ground_areas
+from somseg.core.atomic import atomic_path
 from somseg.core.image import Image
 from somseg.core.picture import Picture
-from somseg.core.rendering import Rendering
+from somseg.core.rendering import RgbConversion
 from somseg.core.scene import Scene
 from somseg.core.tiles import Tile
 from somseg.regions.connect import Runs
+from somseg.regions.geodesy import ground_areas
 from somseg.regions.measure import Measures, measure_runs
 from somseg.tiled.labellers import Labeller
-from somseg.tiled.pieces import Summary, pieces_of
+from somseg.tiled.pieces import TileSummary, tile_regions
 from somseg.tiled.plan import labelled
 
 OVERVIEW_SIDE = 2048
@@ -39,18 +39,18 @@ class TileStore:
         return (self.folder / str(index)).exists()
 
     def label(
-        self, scene: Scene, labeller: Labeller, rendering: Rendering | None, min_area: float, job: tuple[int, Tile]
+        self, scene: Scene, labeller: Labeller, rendering: RgbConversion | None, min_area: float, job: tuple[int, Tile]
     ) -> None:
         """Label, measure and keep one tile. Any confidence comes in bytes."""
         index, tile = job
         image = scene.window(*tile.outer)
         classes, levels = labelled(labeller, image, tile)
-        runs, summary = pieces_of(classes, tile.core, self.shape[1], min_area)
+        runs, summary = tile_regions(classes, tile.core, self.shape[1], min_area)
         arrays = {field.name: getattr(summary, field.name) for field in fields(summary)}
         if count := len(summary.classes) - 1:
             arrays |= _measured(runs, count, image, scene, tile)
             arrays["picture"] = self._thumbnail(image.window(*tile.inner), tile, rendering)
-        with replacing(self.folder / str(index), keep_existing=True) as partial:
+        with atomic_path(self.folder / str(index), keep_existing=True) as partial:
             partial.mkdir()
             if levels is not None:
                 arrays["confidence_sum"] = np.array(cv2.sumElems(levels)[0] / 255)
@@ -63,8 +63,8 @@ class TileStore:
         with np.load(self.folder / f"{index}/facts.npz") as file:
             return [file.get(name) for name in names]
 
-    def summary(self, index: int) -> Summary:
-        return Summary(*self.facts(index, *(field.name for field in fields(Summary))))
+    def summary(self, index: int) -> TileSummary:
+        return TileSummary(*self.facts(index, *(field.name for field in fields(TileSummary))))
 
     def measures(self, index: int) -> tuple[Measures, np.ndarray | None] | None:
         areas, centres, boxes, means, ground = self.facts(index, "areas", "centres", "boxes", "means", "ground")
@@ -113,12 +113,12 @@ class TileStore:
             yield tile, within, slice(first, stop)
             first = stop
 
-    def _thumbnail(self, core: Image, tile: Tile, rendering: Rendering | None) -> np.ndarray:
+    def _thumbnail(self, core: Image, tile: Tile, rendering: RgbConversion | None) -> np.ndarray:
         step = self.overview_step
         small = core.window(*(slice(-part.start % step, None, step) for part in tile.core))
         if not small.valid.any():
             return np.zeros((*small.shape, 3), np.uint8)
-        return Picture.of(small, rendering).rgb
+        return Picture.from_image(small, rendering).rgb
 
 
 def _save(path: Path, *arrays: np.ndarray) -> None:

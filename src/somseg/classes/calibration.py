@@ -1,0 +1,174 @@
+"""What a model knows about the images that it suits, so that none is stretched or read on its own terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from somseg.core.errors import SomsegError
+from somseg.core.image import Image, is_grey
+from somseg.core.scale import FULL_SCALES, ValueScale, eight_bit_step
+from somseg.core.scene import Scene, typical_values
+from somseg.regions.geodesy import ground_pixel_size
+
+PIXEL_SIZE_TOLERANCE = 0.1
+MIXED = "mixed"  # The type of a saved model whose images had several, all of them ordinary pictures.
+FLOOR_RATIO, TOP_RATIO = 2, 3  # Two more bits multiply values by 4.
+
+
+@dataclass(frozen=True, eq=False)
+class ImageStats:
+    """The facts about one whole image that its pixels' classes depend on."""
+
+    name: str
+    bands: int
+    storage: str  # uint8, uint16, float and so on.
+    white: float | None  # The stored value of white, if the image is an ordinary picture.
+    eight_bit: bool  # Whether it has an 8-bit picture's levels, in whatever type.
+    floor: float  # Its least and greatest magnitudes, but for zero and a rare few. A change of scale moves both.
+    top: float
+    medians: np.ndarray
+    pixel_size: tuple[float, float] | None  # Micrometres, for maps too.
+    band_names: tuple[str, ...] | None
+
+    @classmethod
+    def from_scene(cls, scene: Scene) -> "ImageStats":
+        """From the same windows whether the image is in memory or not, so that tiling changes no class."""
+        sample, part = typical_values(scene), scene.window(slice(0, 1), slice(0, 1))
+        size = part.pixel_size
+        if size is None and scene.place and (metres := ground_pixel_size(scene.place, scene.shape)):
+            size = 1e6 * metres[0], 1e6 * metres[1]
+        storage = "float" if sample.dtype.kind == "f" else sample.dtype.name
+        medians = np.median(sample, axis=0).astype(float)
+        sizes = np.abs(sample @ np.full(sample.shape[1], 1 / sample.shape[1]))
+        sizes = np.sort(sizes[sizes > 0]) if sizes.any() else sizes
+        floor, top = float(sizes[len(sizes) // 200]), float(sizes[-1 - len(sizes) // 1000])
+        step = eight_bit_step(sample)
+        white = 255 * step if step else _full_white(sample)
+        return cls(part.name, sample.shape[1], storage, white, bool(step), floor, top, medians, size, part.band_names)
+
+    def unlike(self, other: "ImageStats | Calibration", subject: str) -> str | None:
+        """How the image differs, if it does. `subject` completes "... but", as in "the model was fitted on"."""
+        if self.bands != other.bands:
+            differ = f"{self.bands} band{'s' * (self.bands > 1)}, but {subject} {other.bands}"
+        elif self.band_names and other.band_names and self.band_names != other.band_names:
+            differ = f"the bands {', '.join(self.band_names)}, but {subject} {', '.join(other.band_names)}"
+        elif self.pixel_size and other.pixel_size and _far_apart(self.pixel_size, other.pixel_size):
+            differ = f"pixels of {_length(self.pixel_size)}, but {subject} {_length(other.pixel_size)}"
+        else:
+            return None
+        return f"{self.name} has {differ}. One model needs images of one kind."
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    scale: ValueScale
+    storage: str
+    brightness: float | None  # The median brightness to which images are evened out, if they are.
+    pixel_size: tuple[float, float] | None
+    band_names: tuple[str, ...] | None
+    levels: tuple[float, float, float]  # Over the fitted images: the least floor, the greatest floor, the least top.
+
+    @classmethod
+    def fit(cls, patches: Sequence[tuple[ImageStats, Image]], even_brightness: bool) -> "Calibration":
+        """From patches, each with the profile of its image. The scale is that of the commonest kind of image."""
+        profiles = list(dict.fromkeys(profile for profile, _ in patches))
+        usual = _commonest_scale(profiles, even_brightness)
+        scale = ValueScale.from_images([image for profile, image in patches if profile in usual])
+        floors = [profile.floor for profile in usual]
+        sizes = sorted(profile.pixel_size for profile, _ in patches if profile.pixel_size)
+        names = next((profile.band_names for profile in profiles if profile.band_names), None)
+        levels = min(floors), max(floors), min(profile.top for profile in usual)
+        brightness = np.median([_brightness(scale, profile) for profile, _ in patches if profile in usual])
+        evened = max(float(brightness), 1.0) if even_brightness else None
+        return cls(scale, next(iter(usual)).storage, evened, sizes[len(sizes) // 2] if sizes else None, names, levels)
+
+    @property
+    def bands(self) -> int:
+        return len(self.scale.low)
+
+    def is_grey_in_colour(self, scene: Scene) -> bool:
+        """Whether the model is grey, and a sample of the image is grey saved as colour."""
+        return self.bands == 1 and scene.bands == 3 and is_grey(typical_values(scene))
+
+    def mismatch(self, profile: ImageStats) -> str | None:
+        """Why the model does not suit an image, if it does not."""
+        if (objection := profile.unlike(self, "the model was fitted on")) or self._matched(profile):
+            return objection
+        return (
+            f"{profile.name} holds {profile.storage} values of about {profile.floor:.4g} to {profile.top:.4g}, but the "
+            f"model's images hold {self.storage} values of {self.scale.low.min():.4g} to {self.scale.high.max():.4g}, "
+            "and their scales cannot be matched. Rescale it, or give it a model of its own."
+        )
+
+    def scale_for(self, profile: ImageStats) -> ValueScale:
+        """The model's scale, in the image's type and perhaps at its brightness."""
+        if (objection := self.mismatch(profile)) or not (scale := self._matched(profile)):
+            raise SomsegError(objection)
+        if self.brightness is None:
+            return scale
+        gain = max(_brightness(scale, profile), 1.0) / self.brightness
+        return ValueScale(scale.low, scale.low + (scale.high - scale.low) * gain)
+
+    def _matched(self, profile: ImageStats) -> ValueScale | None:
+        scale, white, same_type = self.scale, profile.white, profile.storage == self.storage
+        nominal = not scale.low.any() and scale.high[0] in (*FULL_SCALES, 255 * 256) and np.ptp(scale.high) == 0
+        matched = ValueScale(scale.low, np.full(self.bands, white)) if nominal and white else None
+        # An 8-bit picture has a known white, however dark it is. But 0..255 in a wider type may be a dim measurement.
+        known = profile.storage == "uint8" or (profile.eight_bit and (white != 255 or scale.high[0] == 255))
+        if (same_type and profile.storage == "uint8") or (profile.top == 0 and profile.storage != "uint8"):
+            return scale
+        if matched and (known or self.storage in ("uint8", MIXED)):
+            return matched
+        if profile.storage != "uint8" and self._agrees(profile, 1):
+            return scale
+        if matched and white and self._agrees(profile, scale.high[0] / white):
+            return matched
+        return scale if same_type and self.brightness and _brightness(scale, profile) >= 1 else None
+
+    def _agrees(self, profile: ImageStats, gain: float) -> bool:
+        """Whether an image's values, times `gain`, may be on this scale.
+
+        An empty or a crowded image moves one end of its range. Only another scale moves both.
+        """
+        (least_floor, greatest_floor, least_top), low, high = self.levels, self.scale.low, self.scale.high
+        floor, top, medians = profile.floor * gain, profile.top * gain, profile.medians * gain
+        darker = top * TOP_RATIO < least_top and floor * FLOOR_RATIO < least_floor
+        brighter = top > FLOOR_RATIO * np.abs([low, high]).max() and floor > FLOOR_RATIO * greatest_floor
+        clipped = (np.abs(medians - (low + high) / 2) > high - low).mean() > 0.5 and medians.any()
+        return not (darker or brighter or clipped)
+
+
+def _commonest_scale(profiles: list[ImageStats], evened: bool) -> set[ImageStats]:
+    """The largest group of images of one type whose values lead from one to the next with no leap."""
+    groups: list[list[ImageStats]] = []
+    for profile in sorted(profiles, key=lambda each: (each.storage, each.top, each.floor)):
+        group = groups[-1] if groups and groups[-1][0].storage == profile.storage else None
+        if group and profile.storage != "uint8" and group[-1].top:
+            leaps = profile.top > TOP_RATIO * group[-1].top and profile.floor > FLOOR_RATIO * max(
+                p.floor for p in group
+            )
+            group = None if leaps and not (evened and profile.top < 16 * group[-1].top) else group
+        if group is None:
+            groups.append(group := [])
+        group.append(profile)
+    return set(max(groups, key=lambda group: (len(group), group[0].storage != "uint8" and group[0].white is None)))
+
+
+def _full_white(sample: np.ndarray) -> float | None:
+    if sample.dtype == np.uint16:
+        return 65535.0 if sample.min() == 65535 or sample[sample < 65535].max() > 16383 else None
+    return 1.0 if sample.dtype.kind == "f" and sample.min() > -0.1 and sample.max() < 1.1 else None
+
+
+def _brightness(scale: ValueScale, profile: ImageStats) -> float:
+    return float(np.mean(255 * (profile.medians - scale.low) / (scale.high - scale.low)))
+
+
+def _far_apart(a: tuple[float, float], b: tuple[float, float]) -> bool:
+    return bool(np.abs(np.log(np.divide(a, b))).max() > np.log1p(PIXEL_SIZE_TOLERANCE))
+
+
+def _length(size: tuple[float, float]) -> str:
+    unit, name = (1e6, "m") if size[0] >= 1e4 else (1, "µm")
+    return f"{size[0] / unit:.4g} x {size[1] / unit:.4g} {name}"

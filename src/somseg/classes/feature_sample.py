@@ -1,0 +1,101 @@
+"""The features of some pixels, as rows to fit a scorer on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from somseg.classes.calibration import Calibration
+from somseg.classes.levels import SIGMAS, CellLayout, cells_at
+from somseg.classes.maps import Codebooks, ImagePlanes, map_samples
+from somseg.classes.patches import Patch
+from somseg.classes.pyramid import whole_levels
+from somseg.core.parallel import parallel_map
+
+POINTS = 12_000
+# How far away, at each level, lies the pixel that shows whether a class carries on: about two windows.
+DISTANCES = (6, 14, 28, 56, 100)
+
+
+@dataclass(frozen=True, eq=False)
+class PixelFeatures:
+    colours: np.ndarray  # (N, colour planes)
+    cells: np.ndarray  # (N, levels, cell size)
+
+    @classmethod
+    def at(cls, planes: ImagePlanes, levels: Sequence[np.ndarray], y: np.ndarray, x: np.ndarray) -> "PixelFeatures":
+        cells = np.stack([cells_at(cells, level, y, x) for level, cells in enumerate(levels)], axis=1)
+        return cls(planes.colour_at(y, x).T, cells)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["PixelFeatures"]) -> "PixelFeatures":
+        return cls(np.concatenate([part.colours for part in parts]), np.concatenate([part.cells for part in parts]))
+
+    @property
+    def layout(self) -> CellLayout:
+        return CellLayout(self.colours.shape[1], textured=True)
+
+    def at_rows(self, rows: np.ndarray) -> "PixelFeatures":
+        return PixelFeatures(self.colours[rows], self.cells[rows])
+
+    def rows(self) -> np.ndarray:
+        return np.hstack([self.colours, self.cells.reshape(len(self.cells), -1)])
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSample:
+    """What fitting knows of a collection, before any class."""
+
+    values: Calibration
+    maps: Codebooks
+    points: PixelFeatures
+    partners: (
+        PixelFeatures  # For each point and level, another pixel that level's distance away; its colour is level 0's.
+    )
+    owners: np.ndarray  # Each point's image, from 0.
+    left_out: tuple[str, ...] = ()  # A message for each image whose values are on another scale.
+
+    @classmethod
+    def from_patches(cls, patches: Sequence[Patch], even_brightness: bool, seed: int) -> "FeatureSample":
+        values = Calibration.fit([(patch.profile, patch.image) for patch in patches], even_brightness)
+        objections = {patch.profile: values.mismatch(patch.profile) for patch in patches}
+        patches = [patch for patch in patches if not objections[patch.profile]]
+        total = sum(patch.area for patch in patches)
+        sizes = {patch: max(round(POINTS * patch.area / total), 1) for patch in patches}
+
+        def planes_of(patch: Patch) -> ImagePlanes:
+            return ImagePlanes.from_image(patch.image, values.scale_for(patch.profile))
+
+        maps = Codebooks.train(parallel_map(lambda patch: map_samples(planes_of(patch), sizes[patch]), patches, total))
+
+        def points_of(patch: Patch) -> tuple[PixelFeatures, PixelFeatures]:
+            return _paired_points(planes_of(patch), maps, sizes[patch], np.random.default_rng([seed, *patch.owner[:8]]))
+
+        points, partners = zip(*parallel_map(points_of, patches, total), strict=True)
+        images = np.unique([patch.owner.hex() for patch in patches], return_inverse=True)[1]
+        owners = images.repeat([len(each.colours) for each in points])
+        return cls(
+            values,
+            maps,
+            PixelFeatures.concatenate(points),
+            PixelFeatures.concatenate(partners),
+            owners,
+            tuple(filter(None, objections.values())),
+        )
+
+
+def _paired_points(
+    planes: ImagePlanes, maps: Codebooks, size: int, rng: np.random.Generator
+) -> tuple[PixelFeatures, PixelFeatures]:
+    levels, here = whole_levels(planes, maps, len(SIGMAS)), np.array(planes.sample(size))
+    angles, sides = rng.uniform(0, 2 * np.pi, here.shape[1]), np.array(planes.shape)[:, None]
+    directions, places = np.array([np.sin(angles), np.cos(angles)]), []
+    for distance in DISTANCES:
+        offsets = (directions * distance).round().astype(np.intp)
+        outside = (here + offsets < 0) | (here + offsets >= sides)
+        there = np.where(outside, here - offsets, here + offsets).clip(0, sides - 1)
+        if planes.mask is not None:  # Any other valid point will do: it makes no class look steadier than it is.
+            there = np.where(planes.mask[there[0], there[1]], there, np.roll(here, 1, axis=1))
+        places.append(there)
+    cells = np.stack([cells_at(levels[level], level, y, x) for level, (y, x) in enumerate(places)], axis=1)
+    return PixelFeatures.at(planes, levels, here[0], here[1]), PixelFeatures(planes.colour_at(*places[0]).T, cells)

@@ -1,0 +1,1 @@
+"""How Numba kernels are compiled and cached, and the helpers that they share."""

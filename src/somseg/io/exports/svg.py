@@ -1,0 +1,37 @@
+"""SVG: one path a region, filled with its class's colour."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from html import escape
+
+from somseg.io.exports.region_set import RegionSet
+from somseg.io.exports.text import polygon_texts
+from somseg.regions.outlines import outlines
+from somseg.results.colours import hex_code
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # Not even as references.
+
+
+def svg_text(regions: RegionSet) -> Iterator[str]:
+    height, width = regions.runs.shape
+    legend = regions.legend
+
+    @lru_cache(maxsize=256)
+    def of_class(number: int) -> tuple[str, str]:
+        return f'class="class-{number}" fill="{hex_code(legend.colours[number])}"', _xml_text(legend.name(number))
+
+    # Smoothed edges would let the background show between neighbours.
+    yield (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+        'fill-rule="evenodd" shape-rendering="crispEdges">\n'
+    )
+    for batch in outlines(regions.runs):
+        for region, rings in polygon_texts(batch, ("M", " ", "Z")):
+            style, title = of_class(regions.region_classes.item(region))
+            yield f'<path id="region-{region}" {style} d="{rings}"><title>{title}</title></path>\n'
+    yield "</svg>\n"
+
+
+def _xml_text(text: str) -> str:
+    return escape(_NOT_XML.sub("\ufffd", text)).replace("\r", "&#13;")

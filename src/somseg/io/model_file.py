@@ -1,0 +1,123 @@
+"""The model file: one .npz of plain arrays, with its description as JSON text. Nothing in it is pickled."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somseg.classes.calibration import Calibration
+from somseg.classes.classifier import Classifier
+from somseg.classes.levels import SIGMAS, CellLayout
+from somseg.classes.maps import LATTICE, TEXTURE_PLANES, Codebook, Codebooks
+from somseg.classes.scorer import MAX_CLASSES, Scorer
+from somseg.classes.scribbles import MAX_CLASS_NUMBER
+from somseg.core.atomic import atomic_path
+from somseg.core.errors import SomsegError
+from somseg.core.scale import ValueScale
+from somseg.core.version import __version__
+from somseg.som.palette import Palette
+
+FORMAT = 1
+MAX_BYTES = 1 << 26  # Unpacked. The largest real model is a few megabytes.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelContents:
+    classifier: Classifier
+    names: Mapping[int, str]
+    colours: Mapping[int, str]
+    settings: Mapping[str, Any]
+    accuracy: Mapping[int, float | None] | None = None
+
+
+def write_model(path: Path, model: ModelContents) -> None:
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, **model_arrays(model))
+
+
+def model_arrays(model: ModelContents) -> dict[str, Any]:
+    values, maps, scorer = model.classifier.values, model.classifier.maps, model.classifier.scorer
+    classes = [
+        {
+            "number": number,
+            "name": name,
+            "colour": model.colours[number],
+            "accuracy": (model.accuracy or {}).get(number),
+        }
+        for number, name in model.names.items()
+    ]
+    about = {"somseg": __version__, "settings": dict(model.settings), "classes": classes, "textured": scorer.textured}
+    about |= {name: getattr(values, name) for name in ("storage", "brightness", "pixel_size", "band_names", "levels")}
+    about["has_accuracy"] = model.accuracy is not None
+    arrays = {"format": FORMAT, "about": json.dumps(about), "low": values.scale.low, "high": values.scale.high}
+    for name, each in ("colour", maps.colour), ("texture", maps.texture):
+        arrays |= {f"{name}_prototypes": each.palette.prototypes, f"{name}_errors": [each.usual_error, each.rare_error]}
+    return arrays | {name: getattr(scorer, name) for name in ("numbers", "bias", "of_pixel", "of_levels")}
+
+
+def read_model(path: Path) -> ModelContents:
+    try:
+        with path.open("rb") as opened, np.load(opened, allow_pickle=False) as file:
+            if sum(entry.file_size for entry in file.zip.infolist()) > MAX_BYTES:
+                raise ValueError("it is far too large")
+            version = int(file["format"])
+            if version <= FORMAT:
+                return _contents(dict(file))
+    except Exception as error:  # NumPy, zipfile and zlib raise all kinds on a damaged file.
+        if isinstance(error, OSError) and error.strerror:
+            raise SomsegError(f"Cannot read the model {path}: {error.strerror}.") from error
+        raise SomsegError(f"{path} is damaged, or is not a somseg model. Fit the model again.") from error
+    raise SomsegError(
+        f"{path} has model format {version}, from a newer somseg. This one reads format {FORMAT}: upgrade."
+    )
+
+
+def _contents(arrays: Mapping[str, np.ndarray]) -> ModelContents:
+    def array(name: str, *shape: int) -> np.ndarray:
+        _check(arrays[name].shape == shape and np.isfinite(arrays[name]).all())  # Kernels do not check bounds.
+        return arrays[name]
+
+    def shared_map(name: str, planes: int) -> Codebook:
+        errors = array(f"{name}_errors", 2)
+        _check(errors.min() > 0)
+        return Codebook(Palette(LATTICE, array(f"{name}_prototypes", LATTICE.size, planes)), *errors.tolist())
+
+    about = json.loads(str(arrays["about"]))
+    bands, columns, levels = len(arrays["low"]), len(arrays["numbers"]), len(arrays["of_levels"])
+    layout = CellLayout(3 if bands == 1 else bands, bool(about["textured"]))
+    scale = ValueScale(array("low", bands), array("high", bands))
+    known = [about[name] and tuple(about[name]) for name in ("pixel_size", "band_names")]
+    numbers = array("numbers", columns).astype(np.int32)
+    weights = array("of_pixel", layout.colour_planes, columns), array("of_levels", levels, layout.size, columns)
+    maps = Codebooks(shared_map("colour", layout.colour_planes), shared_map("texture", TEXTURE_PLANES))
+    floor, greatest_floor, top = map(float, about.get("levels") or _levels_of(maps.colour.palette.prototypes, scale))
+    classifier = Classifier(
+        Calibration(scale, about["storage"], about["brightness"], known[0], known[1], (floor, greatest_floor, top)),
+        maps,
+        Scorer(numbers, array("bias", columns), *weights, layout.textured),
+    )
+    names, colours, accuracy = (
+        {c["number"]: c[key] for c in about["classes"]} for key in ("name", "colour", "accuracy")
+    )
+    _check(1 <= levels <= len(SIGMAS) and 1 <= columns <= MAX_CLASSES and (scale.high > scale.low).all())
+    _check(set(names) == set(numbers.tolist()) and 0 < min(names) <= max(names) <= MAX_CLASS_NUMBER)
+    _check(all(isinstance(names[n], str) and re.fullmatch("#[0-9a-f]{6}", colours[n]) for n in names))
+    return ModelContents(
+        classifier, names, colours, dict(about["settings"]), accuracy if about["has_accuracy"] else None
+    )
+
+
+def _levels_of(prototypes: np.ndarray, scale: ValueScale) -> tuple[float, float, float]:
+    """Files from 0.2.0 lack `levels`, but their colour map, whose lightness runs to 100, shows roughly the same."""
+    lights = prototypes[:, 0] if len(scale.low) in (1, 3) else prototypes.mean(axis=1)
+    values = np.abs(scale.low.mean() + lights / 100 * (scale.high - scale.low).mean())
+    return values.min() / 2, np.median(values), np.median(values)
+
+
+def _check(holds: Any) -> None:
+    if not holds:
+        raise ValueError("its parts do not agree")

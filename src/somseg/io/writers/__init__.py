@@ -1,0 +1,1 @@
+"""Writers of label images, pictures and CSV."""

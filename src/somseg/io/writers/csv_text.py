@@ -1,0 +1,98 @@
+"""Tables as CSV that a spreadsheet takes as data, never as formulas."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from somseg.core.kernels.jit import kernel
+from somseg.io.writers.digits import write_number
+
+_CHUNK_ROWS = 1 << 14
+_DIGITS = 9  # Significant, of a fraction.
+_CELL_BYTES = 24
+_POWERS = 10.0 ** np.arange(-300, 309)
+
+
+@dataclass(frozen=True)
+class CsvParts:
+    """Rows that are already written, in files."""
+
+    columns: list[str]
+    paths: list[Path]
+    rows: int
+
+
+def csv_line(cells: Iterable[str]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return encode_text(line.getvalue())
+
+
+def csv_rows(table: Mapping[str, np.ndarray], first_cell: str | None = None) -> Iterator[bytes]:
+    """The rows, a few thousand at a time, each after `first_cell` if there is one. NaN is left empty."""
+    start = b"" if first_cell is None else encode_text(text_cell(first_cell)) + b","
+    columns = list(table.values())
+    for top in range(0, len(columns[0]), _CHUNK_ROWS):
+        parts = [each[top : top + _CHUNK_ROWS] for each in columns]
+        if all(each.dtype.kind in "iuf" for each in parts):
+            yield _numbers(np.column_stack(parts), start)
+        else:
+            cells = zip(*map(_cells, parts), strict=True)
+            yield b"".join(start + b",".join(row) + b"\r\n" for row in cells)
+
+
+def text_cell(text: str) -> str:
+    if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
+        text = "'" + text
+    # Semicolons and tabs part cells in some locales.
+    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;"\t\r\n') else text
+
+
+def encode_text(text: str) -> bytes:
+    """File names need not be valid Unicode."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _cells(column: np.ndarray) -> list[bytes]:
+    if column.dtype.kind in "iuf":
+        return _numbers(column[:, None], b"").split(b"\r\n")[:-1]
+    return [encode_text(text_cell(str(cell))) for cell in column]
+
+
+def _numbers(rows: np.ndarray, start: bytes) -> bytes:
+    """A slide has millions of regions, and Python would take longer to print them than somseg to find them."""
+    out = np.empty(len(rows) * (len(start) + _CELL_BYTES * rows.shape[1] + 2), np.uint8)
+    size = _print_rows(np.ascontiguousarray(rows, np.float64), np.array(list(start), np.uint8), _POWERS, out)
+    return out[:size].tobytes()
+
+
+@kernel
+def _print_rows(rows: np.ndarray, start: np.ndarray, powers: np.ndarray, out: np.ndarray) -> int:
+    at, one = 0, 300  # Where 1 lies in `powers`.
+    for row in range(len(rows)):
+        for byte in start:
+            out[at] = byte
+            at += 1
+        for column in range(rows.shape[1]):
+            size = abs(rows[row, column])
+            out[at] = ord("-")
+            at += -np.inf < rows[row, column] < 0
+            if size < 1e15 and size == np.floor(size):
+                at = write_number(int(size), 0, out, at)
+            elif size < np.inf:
+                exponent = max(int(np.floor(np.log10(size))), -290)
+                digits = int(size * powers[one + _DIGITS - 1 - exponent] + 0.5)
+                plain = -5 < exponent < _DIGITS
+                at = write_number(digits, _DIGITS - 1 - exponent * plain, out, at)
+                if not plain:
+                    out[at], out[at + 1] = ord("e"), ord("-") if exponent < 0 else ord("+")
+                    at = write_number(abs(exponent), 0, out, at + 2)
+            out[at] = ord(",")
+            at += 1
+        out[at - 1], out[at] = ord("\r"), ord("\n")
+        at += 1
+    return at

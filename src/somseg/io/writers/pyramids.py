@@ -1,0 +1,96 @@
+"""Label images too large for memory, written block by block as tiled TIFF with overviews."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somseg.core.atomic import atomic_path, partial_name, write_bytes
+from somseg.core.image import Georeference
+from somseg.core.tiles import Box
+from somseg.io.writers.tiff_tags import first_page_options, is_ome, tiff_options, write_sidecar
+
+BLOCK = 512
+BLOCKS_A_TASK = 64
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Pyramid:
+    read: Callable[[np.dtype, slice, slice], np.ndarray]  # Takes slices with a step. It is sent to the workers.
+    shape: tuple[int, int]
+    dtype: np.dtype
+    place: Georeference | None = None
+    pixel_size: tuple[float, float] | None = None
+    colours: np.ndarray | None = None
+    description: str | None = None
+    nodata: int | None = None
+    smooth: bool = False  # Values that change gradually compress better as differences.
+
+    def steps(self) -> list[int]:
+        """Each level keeps every so many pixels, down to one that fits a block."""
+        return [1 << level for level in range(((max(self.shape) - 1) // BLOCK).bit_length() + 1)]
+
+    def shape_at(self, step: int) -> tuple[int, int]:
+        return -(-self.shape[0] // step), -(-self.shape[1] // step)
+
+    def boxes(self, step: int) -> list[Box]:
+        """Rows of a few blocks, in raster order."""
+        (height, width), down, across = self.shape, BLOCK * step, BLOCK * step * BLOCKS_A_TASK
+        return [
+            (slice(top, min(top + down, height), step), slice(left, min(left + across, width), step))
+            for top in range(0, height, down)
+            for left in range(0, width, across)
+        ]
+
+    def write_tiff(self, path: Path, mapper: Mapper, scratch: Path) -> list[Path]:
+        """Returns the files written. Workers leave their blocks in `scratch`, so none goes through the scheduler."""
+        import tifffile
+
+        options = tiff_options(self.colours if self.dtype == np.uint8 else None, self.dtype) | {
+            "predictor": self.smooth
+        }
+        # GIS programs look for overviews in further pages; slide viewers want OME-TIFF, with them below the first.
+        ome = is_ome(path) or not self.place
+        first = first_page_options(ome, self.place, self.pixel_size, self.description, self.nodata)
+        first["subifds"] = (ome and len(self.steps()) - 1) or None
+        big = self.shape[0] * self.shape[1] * self.dtype.itemsize > 2 << 30
+        blocks = self._encoded(mapper, f"Writing {path.parent.name}", scratch / partial_name())
+        with (
+            atomic_path(path) as partial_path,
+            tifffile.TiffWriter(partial_path, bigtiff=big, ome=ome) as writer,
+        ):
+            for step in self.steps():
+                height, width = self.shape_at(step)
+                own = first if step == 1 else {"subfiletype": 1}
+                level = (next(blocks) for _ in range(-(-height // BLOCK) * -(-width // BLOCK)))
+                writer.write(level, shape=(height, width), dtype=self.dtype, tile=(BLOCK, BLOCK), **options | own)
+        return [path, *write_sidecar(path, self.place)]
+
+    def _encoded(self, mapper: Mapper, what: str, folder: Path) -> Iterator[bytes]:
+        boxes = [box for step in self.steps() for box in self.boxes(step)]
+        jobs = [(box, folder / str(number)) for number, box in enumerate(boxes)]
+        for (_, path), lengths in zip(jobs, mapper(self._encode, jobs, what), strict=True):
+            with path.open("rb") as file:
+                blocks = list(map(file.read, lengths))
+            path.unlink()
+            yield from blocks
+
+    def _encode(self, job: tuple[Box, Path]) -> list[int]:
+        from imagecodecs import delta_encode
+
+        try:
+            from isal.isal_zlib import compress
+        except ImportError:  # It has no wheel for Windows on Arm.
+            from imagecodecs import deflate_encode as compress  # type: ignore[assignment]
+
+        values, encoded = self.read(self.dtype, *job[0]), []
+        for left in range(0, values.shape[1], BLOCK):
+            block, part = np.zeros((BLOCK, BLOCK), self.dtype), values[:, left : left + BLOCK]
+            block[: part.shape[0], : part.shape[1]] = part
+            encoded.append(compress(delta_encode(block, axis=-1) if self.smooth else block, 1))
+        write_bytes(job[1], b"".join(encoded))
+        return list(map(len, encoded))

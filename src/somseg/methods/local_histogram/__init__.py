@@ -1,0 +1,1 @@
+"""Local histograms of SOM colours."""

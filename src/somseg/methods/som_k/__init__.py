@@ -1,0 +1,1 @@
+"""SOM-K, SOM-KS and their k-means baseline."""

@@ -1,0 +1,63 @@
+"""SOM-K and SOM-KS (Chi 2011, section 3.4)."""
+
+import numpy as np
+
+from somseg.core.picture import Picture
+from somseg.features.colour import grey_levels
+from somseg.methods.som_k.features import ColourFeatures
+from somseg.methods.som_k.selection import ClusteringOptions, best_of, scores
+from somseg.metrics.indices import entropy_index_of_table
+from somseg.regions.labels import joint_counts, look_up
+from somseg.results.method_result import MethodResult
+from somseg.results.steps import Choice, MapStep, Steps
+from somseg.som.kmeans import kmeans
+from somseg.som.lattice import Lattice
+from somseg.som.palette import Palette
+
+LATTICE = Lattice(9, 9, "hexagonal")
+RADII = (2, 1)  # The SOM Toolbox's schedule for this map: one rough epoch and one fine.
+SAMPLE_SIZE = 8192
+# Two classes are nearly always chosen, and restarts for them cost least, so they get more.
+RESTART_FACTORS = {2: 4, 3: 2}
+
+
+def som_ks(picture: Picture, options: ClusteringOptions, seed: int) -> MethodResult:
+    """SOM-K with saliency as one more feature."""
+    return som_k(picture, options, seed, salient=True)
+
+
+def som_k(picture: Picture, options: ClusteringOptions, seed: int, salient: bool = False) -> MethodResult:
+    """Cluster a map's prototypes for each k, and keep the clustering that the criterion likes best."""
+    features = ColourFeatures(picture, options.features, salient)
+    sample = features.sample(SAMPLE_SIZE)
+    prototypes = Palette.train(sample.planes, LATTICE, RADII).prototypes
+    [nodes] = features.nearest(sample.finder(prototypes))
+    greys = joint_counts(nodes, grey_levels(picture.rgb), (LATTICE.size + 1, 256))[1:]
+    hits = greys.sum(axis=1)
+    hit = np.flatnonzero(hits)
+    points, greys = prototypes[hit], greys[hit].astype(float)
+
+    rng = np.random.default_rng(seed)
+    counts = options.class_counts(sample.colours)
+    clusterings = [kmeans(points, k, options.restarts * RESTART_FACTORS.get(k, 1), rng) for k in counts]
+
+    def class_of_node(candidate: int) -> np.ndarray:
+        table = np.zeros(LATTICE.size + 1, np.uint8)
+        table[hit + 1] = clusterings[candidate] + 1
+        return table
+
+    def entropy(candidate: int) -> float:
+        return entropy_index_of_table((clusterings[candidate] == np.arange(counts[candidate])[:, None]) @ greys)
+
+    def class_image(candidate: int) -> np.ndarray:
+        return look_up(class_of_node(candidate), nodes)
+
+    values = scores(options.criterion, picture, points, clusterings, entropy, class_image)
+    best = best_of(options.criterion, values)
+    steps = Steps(
+        maps=[MapStep("Colour map", LATTICE, prototypes, nodes, class_of_node(best)[1:])],
+        planes={} if features.saliency is None else {"Saliency": features.saliency},
+        choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]),
+    )
+    rule = features.rule(sample.finder(points), clusterings[best])
+    return MethodResult.from_classes(class_image(best), options.least_area(picture.area), steps, rule)

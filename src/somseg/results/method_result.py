@@ -1,0 +1,44 @@
+"""What every method returns."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from somseg.core.picture import Picture
+from somseg.regions.absorb import regions_and_classes
+from somseg.regions.labels import renumber_by_appearance
+from somseg.regions.tree import MergeTree
+from somseg.results.legend import Legend
+from somseg.results.steps import Steps
+
+
+class PixelClassifier(Protocol):
+    """What a method learned from one picture, ready to give another its classes. Tiles are labelled this way."""
+
+    @property
+    def reach(self) -> int:
+        """How far from a pixel it looks."""
+
+    def __call__(self, picture: Picture) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class MethodResult:
+    regions: np.ndarray
+    n_regions: int
+    steps: Steps
+    region_classes: np.ndarray | None = None  # Indexed by region; None where a method makes regions only.
+    tree: MergeTree | None = None
+    legend: Legend | None = None  # Only a model has its own.
+    rule: PixelClassifier | None = None
+
+    @classmethod
+    def from_tree(cls, tree: MergeTree, n_regions: int, steps: Steps) -> "MethodResult":
+        return cls(tree.cut(n_regions), n_regions, steps, tree=tree)
+
+    @classmethod
+    def from_classes(cls, classes: np.ndarray, min_area: float, steps: Steps, rule: PixelClassifier) -> "MethodResult":
+        """Split a class image into regions, and number the classes that remain by their first pixel."""
+        regions, region_classes = regions_and_classes(classes, min_area)
+        return cls(regions, len(region_classes) - 1, steps, renumber_by_appearance(region_classes), rule=rule)
