@@ -1,12 +1,16 @@
 import json
 import re
+import subprocess
+import sys
 from dataclasses import replace
+from typing import get_args
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import rasterio
 import shapely
+import tifffile
 from helpers import label_images, load, two_halves
 from hypothesis import given
 from pycocotools import mask as coco_masks
@@ -17,7 +21,9 @@ from rasterio.warp import transform_geom
 
 import somseg
 from somseg.core.image import Georeference
-from somseg.io.exports import EXPORTS, RegionSet, export, write_export
+from somseg.io.exports import EXPORTS, ExportName
+from somseg.io.exports.region_set import RegionSet, TiledWriting
+from somseg.io.exports.writing import export, write_export
 from somseg.regions.connect import Runs
 from somseg.results.colours import hex_code, label_colours
 from somseg.results.legend import Legend
@@ -184,6 +190,28 @@ def test_stems_keep_their_folders_and_dots(tmp_path):
     paths = [path for kind in EXPORTS for path in written(kind, regions, tmp_path, "x/a.b")]
     expected = ["geojson/x/a.b.geojson", "coco/x/a.b.json", "svg/x/a.b.svg", "masks/x/a.b/1.png"]
     assert paths == [tmp_path / name for name in expected] and all(path.is_file() for path in paths)
+
+
+def test_the_type_names_every_export():
+    assert get_args(ExportName) == tuple(EXPORTS)
+
+
+def test_listing_the_exports_loads_no_numpy():
+    subprocess.run(
+        [sys.executable, "-c", "import sys, somseg.io.exports; assert 'numpy' not in sys.modules"], check=True
+    )
+
+
+def test_tiled_masks_are_painted_block_by_block(tmp_path, monkeypatch):
+    monkeypatch.setattr("somseg.io.writers.pyramids.BLOCKS_A_TASK", 1)
+    classes = NOISE.repeat(17, 0).repeat(25, 1)
+    tiled = TiledWriting(lambda function, jobs, _: list(map(function, jobs)), tmp_path, (0.5, 0.5))
+    paths = written("masks", replace(region_set(classes)[0], tiled=tiled), tmp_path, "a")
+    assert [path.name for path in paths] == ["1.tif", "2.tif", "3.tif"]
+    with tifffile.TiffFile(paths[1]) as file:
+        for step, level in zip((1, 2, 4), file.series[0].levels, strict=True):
+            assert np.array_equal(level.asarray(), 255 * (classes[::step, ::step] == 2))
+    assert somseg.read_image(paths[1]).pixel_size == (0.5, 0.5)
 
 
 def test_export_from_python(tmp_path):

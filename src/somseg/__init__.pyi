@@ -15,7 +15,7 @@ from .core.errors import SomsegError as SomsegError
 from .core.image import Image as Image
 from .core.version import __version__ as __version__
 from .estimator import SOM as SOM
-from .io.exports import export as export
+from .io.exports.writing import export as export
 from .io.reading import read_image as read_image
 from .io.writers.rasters import write_labels as write_labels
 from .results.classification import Classification as Classification

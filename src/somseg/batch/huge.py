@@ -11,7 +11,7 @@ import numpy as np
 from somseg.batch.outputs import Outputs, settings_json
 from somseg.core.content import ContentScene
 from somseg.core.picture import Picture
-from somseg.io.exports import RegionSet
+from somseg.io.exports.region_set import RegionSet
 from somseg.io.writers.pyramids import Pyramid
 from somseg.io.writers.rasters import write_raster
 from somseg.io.writers.zarr_labels import write_zarr_labels

@@ -16,7 +16,8 @@ from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.version import __version__
-from somseg.io.exports import RegionSet, write_export
+from somseg.io.exports.region_set import RegionSet
+from somseg.io.exports.writing import write_export
 from somseg.io.writers.csv_text import CsvParts
 from somseg.io.writers.rasters import label_suffix, write_labels, write_raster
 from somseg.results.colours import hex_code

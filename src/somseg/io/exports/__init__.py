@@ -1,57 +1,41 @@
-"""Results in the formats of other tools, one file a format."""
+"""Results in the formats of other tools.
 
-from collections.abc import Iterator
-from os import PathLike
+To add a format, write a module with one function, `(regions: RegionSet, path: Path) -> Iterable[Path]`, and name it in
+`EXPORTS` and `ExportName`. `somseg --help` lists the entries, so this module imports no NumPy or Numba.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Literal
 
-from somseg.core.atomic import atomic_path
-from somseg.core.errors import OptionError, SomsegError, check_choice
-from somseg.io.exports.coco import coco_text
-from somseg.io.exports.geojson import geojson_text
-from somseg.io.exports.masks import write_masks
-from somseg.io.exports.region_set import RegionSet
-from somseg.io.exports.svg import svg_text
-from somseg.results.segmentation import Segmentation
+if TYPE_CHECKING:
+    from somseg.io.exports.region_set import RegionSet
 
-__all__ = ["EXPORTS", "RegionSet", "export", "write_export"]
-
-EXPORTS = ("geojson", "coco", "svg", "masks")
-_SUFFIXES = {"geojson": ".geojson", "coco": ".json", "svg": ".svg", "masks": ""}
-_TEXTS = {"geojson": geojson_text, "coco": coco_text, "svg": svg_text}
+ExportName = Literal["geojson", "coco", "svg", "masks"]
 
 
-def export(result: Segmentation, path: str | PathLike[str], kind: str | None = None) -> list[Path]:
-    """Write a result for another tool, and return the files written.
+@dataclass(frozen=True)
+class Export:
+    """Describes one export format."""
 
-    Parameters
-    ----------
-    result : what `segment` returned
-    path : a file, or for "masks" a folder
-    kind : "geojson", "coco", "svg" or "masks"; by default, what the suffix .geojson, .json or .svg stands for
-    """
-    if not isinstance(result, Segmentation):
-        raise SomsegError(f"export takes the result of segment, not {type(result).__name__}.")
-    path = Path(path)
-    if kind is None:
-        kind = next((each for each in _TEXTS if _SUFFIXES[each] == path.suffix.lower()), None)
-    if kind is None:
-        raise OptionError(
-            f'Cannot tell the format of {path}. End it in .geojson, .json or .svg, or give a folder and kind="masks".'
-        )
-    check_choice("export", kind, EXPORTS)
-    return list(_write(kind, RegionSet.from_result(result), path))
+    name: str  # The value of `--export`, and the subfolder of an output folder.
+    help: str
+    suffix: str  # Empty if the export is a folder of files.
+    writer: str  # "module:function" in this package, imported on first use.
+
+    def write(self, regions: "RegionSet", path: Path) -> Iterable[Path]:
+        """Write one image's regions, and give each file once it is written, so that a failure loses track of none."""
+        return resolve_name(f"{__name__}.{self.writer}")(regions, path)
 
 
-def write_export(kind: str, regions: RegionSet, folder: Path, stem: str) -> Iterator[Path]:
-    """Write one image's export to its place in an output folder, and yield each file once it is written."""
-    check_choice("export", kind, EXPORTS)
-    return _write(kind, regions, folder / kind / f"{stem}{_SUFFIXES[kind]}")
-
-
-def _write(kind: str, regions: RegionSet, path: Path) -> Iterator[Path]:
-    if kind == "masks":
-        yield from write_masks(regions, path)
-        return
-    with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(_TEXTS[kind](regions))
-    yield path
+EXPORTS = {
+    entry.name: entry
+    for entry in (
+        Export("geojson", "a polygon a region, for QuPath and QGIS", ".geojson", "geojson:write_geojson"),
+        Export("coco", "an annotation a region, as run lengths", ".json", "coco:write_coco"),
+        Export("svg", "a path a region, in its class's colour", ".svg", "svg:write_svg"),
+        Export("masks", "a black and white image a class", "", "masks:write_masks"),
+    )
+}

@@ -5,19 +5,24 @@ COCO's runs go down the columns, so they start and stop just where a column cros
 
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.kernels.jit import kernel
 from somseg.io.exports.region_set import RegionSet
-from somseg.io.exports.text import json_array, json_string
+from somseg.io.exports.text import json_array, json_string, write_text
 from somseg.regions.outlines import Outlines, outlines
 
 _MOST_CHARACTERS = 7  # For one count: 33 bits with the sign, at five a character.
 
 
-def coco_text(regions: RegionSet) -> Iterator[str]:
+def write_coco(regions: RegionSet, path: Path) -> list[Path]:
+    return write_text(path, _document(regions))
+
+
+def _document(regions: RegionSet) -> Iterator[str]:
     height, width = regions.runs.shape
     if height * width >= 2**32:
         raise SomsegError(f"{regions.name} has more pixels than COCO's 32-bit run lengths can count. Export geojson.")

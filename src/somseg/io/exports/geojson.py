@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import Path
 
 from somseg.io.exports.degrees import LonLatProjection
 from somseg.io.exports.region_set import RegionSet
-from somseg.io.exports.text import json_array, json_string, polygon_texts
+from somseg.io.exports.text import json_array, json_string, polygon_texts, write_text
 from somseg.regions.geodesy import has_degrees
 from somseg.regions.outlines import outlines
 
 _PUNCTUATION = "[[", "],[", "]],"
 
 
-def geojson_text(regions: RegionSet) -> Iterator[str]:
+def write_geojson(regions: RegionSet, path: Path) -> list[Path]:
+    return write_text(path, _document(regions))
+
+
+def _document(regions: RegionSet) -> Iterator[str]:
     yield '{"type":"FeatureCollection","features":'
     yield from json_array(_features(regions))
     yield "}\n"

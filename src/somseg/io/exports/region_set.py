@@ -1,19 +1,29 @@
 """What the exports are made from."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 
 from somseg.core.image import Georeference
+from somseg.io.writers.pyramids import Mapper
 from somseg.regions.connect import Runs
 from somseg.results.legend import Legend
 from somseg.results.segmentation import Segmentation
 
 
+@dataclass(frozen=True)
+class TiledWriting:
+    """Holds what an export needs to write a raster block by block, as a `Pyramid`."""
+
+    mapper: Mapper  # Runs the jobs, each of which reads the runs.
+    scratch: Path  # A folder that the mapper's workers can write to.
+    pixel_size: tuple[float, float] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class RegionSet:
-    """One image's regions as runs, so that an image too large for memory can supply them too."""
+    """Holds one image's regions as runs, so that an image too large for memory can supply them too."""
 
     runs: Runs  # The values are the numbers of 4-connected regions; 0 is masked.
     region_classes: np.ndarray  # Indexed by region.
@@ -21,6 +31,7 @@ class RegionSet:
     name: str = "image"  # With any folders below the input folder; never an absolute path.
     place: Georeference | None = None
     position: tuple[int, int] | None = None  # In a stack: (z, t), from 0.
+    tiled: TiledWriting | None = None  # Set if a raster of the whole image must not be held in memory.
 
     @classmethod
     def from_result(cls, result: Segmentation) -> "RegionSet":

@@ -4,16 +4,21 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
+from pathlib import Path
 
 from somseg.io.exports.region_set import RegionSet
-from somseg.io.exports.text import polygon_texts
+from somseg.io.exports.text import polygon_texts, write_text
 from somseg.regions.outlines import outlines
 from somseg.results.colours import hex_code
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # Not even as references.
 
 
-def svg_text(regions: RegionSet) -> Iterator[str]:
+def write_svg(regions: RegionSet, path: Path) -> list[Path]:
+    return write_text(path, _document(regions))
+
+
+def _document(regions: RegionSet) -> Iterator[str]:
     height, width = regions.runs.shape
     legend = regions.legend
 

@@ -4,15 +4,24 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from pathlib import Path
 
 import numpy as np
 
+from somseg.core.atomic import atomic_path
 from somseg.core.kernels.jit import helper, kernel
 from somseg.io.writers.digits import write_number
 from somseg.regions.outlines import Outlines
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # Stands for a byte of a file name that is not UTF-8.
 _COMMA = ord(",")
+
+
+def write_text(path: Path, pieces: Iterable[str]) -> list[Path]:
+    """Write a text file piece by piece, whole or not at all, and list it."""
+    with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(pieces)
+    return [path]
 
 
 def json_string(text: str) -> str:
