@@ -150,7 +150,7 @@ def test_bad_input_names_its_cause(image, arguments, cause):
 
 @pytest.mark.parametrize(
     ("program", "unloaded"),
-    [("import somseg.cli.app", "numba"), ("import somseg; somseg.segment([[1, 2], [3, 4]])", "sklearn")],
+    [("import somseg.cli.app", "numpy"), ("import somseg; somseg.segment([[1, 2], [3, 4]])", "sklearn")],
 )
 def test_imports_are_lazy(program, unloaded):
     subprocess.run([sys.executable, "-c", f"{program}; import sys; assert {unloaded!r} not in sys.modules"], check=True)

@@ -131,17 +131,14 @@ def test_slide_and_pick(app, photo):
 
 
 def test_every_method_and_choice(app, photo):
-    from somseg.methods.registry import METHODS, checked_options
-    from somseg.napari.options import CHOICES
+    from somseg.methods.registry import METHODS
 
     app.viewer.add_image(photo[:80, :80])
     for method in METHODS:
         app.segment.options.method.setCurrentText(method)
         app.press(app.segment, "Segment")
         assert np.array_equal(app.layer("regions").data, somseg.segment(photo[:80, :80], method).classes)
-        for name in set(CHOICES) & set(app.segment.options.inputs):
-            for choice in CHOICES[name]:
-                checked_options(method, {name: choice})
+        assert set(app.segment.options.inputs) == set(METHODS[method].options) - {"n_regions"}
 
 
 def test_errors_are_notifications(app, photo):

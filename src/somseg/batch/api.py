@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from somseg.api.model import Model
-from somseg.api.segment import DEFAULT_METHOD
 from somseg.batch.classify import ClassifyTask
 from somseg.batch.folder import OutputFolder
 from somseg.batch.inputs import find_inputs
@@ -15,6 +14,7 @@ from somseg.batch.run import ExecutionOptions, Outcome, run_task
 from somseg.batch.tasks import SegmentTask, Task
 from somseg.core.errors import OptionError
 from somseg.core.progress import Listener
+from somseg.methods.registry import DEFAULT_METHOD, MethodName
 
 PathLike = str | os.PathLike[str]
 
@@ -22,7 +22,7 @@ PathLike = str | os.PathLike[str]
 def segment_files(
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,
-    method: str = DEFAULT_METHOD,
+    method: MethodName = DEFAULT_METHOD,
     *,
     exports: Sequence[str] = (),
     explain: bool = False,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,8 +17,7 @@ from somseg.core.picture import Picture
 from somseg.core.scene import Scene
 from somseg.io.exports import EXPORTS
 from somseg.io.writers.rasters import write_raster
-from somseg.methods.merge.weights import MergeWeights
-from somseg.methods.registry import checked_options
+from somseg.methods.registry import DEFAULT_METHOD, METHODS, MethodName, find_method
 from somseg.regions.geodesy import ground_pixel_size
 from somseg.tiled.plan import TilePlan
 
@@ -53,7 +52,7 @@ class Task(ABC):
 
 @dataclass(frozen=True)
 class SegmentTask(Task):
-    method: str = api.DEFAULT_METHOD
+    method: MethodName = DEFAULT_METHOD
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     exports: tuple[str, ...] = ()
@@ -61,16 +60,15 @@ class SegmentTask(Task):
     min_real_area: float | None = None
 
     def __post_init__(self) -> None:
-        checked_options(self.method, self._options_for(None))
+        find_method(self.method).check_options(self._options_for(None))
         check_whole("seed", self.seed, 0)
         for kind in self.exports:
             check_choice("export", kind, EXPORTS)
-        for path in self.files:
-            MergeWeights.load(path)
+        METHODS[self.method].check_files(self.options)
 
     @property
     def folders(self) -> list[str]:
-        explained = ["explain", "boundaries"] if self.method == "merge" else ["explain"]
+        explained = ["explain", "boundaries"] if METHODS[self.method].has_tree else ["explain"]
         return [*RESULT_FOLDERS, *self.exports, *(explained if self.explain else [])]
 
     @property
@@ -78,13 +76,13 @@ class SegmentTask(Task):
         return {
             "method": self.method,
             "seed": self.seed,
-            **asdict(checked_options(self.method, self.options)),
+            **METHODS[self.method].check_options(self.options),
             "min_real_area": self.min_real_area,
         }
 
     @property
     def files(self) -> list[Path]:
-        return [Path(self.options["weights"])] if self.options.get("weights") else []
+        return list(METHODS[self.method].files(self.options).values())
 
     def run(self, image: Image, outputs: Outputs, workers: int) -> None:
         result = api.segment(image, self.method, seed=self.seed, workers=workers, **self._options_for(image))
@@ -96,8 +94,9 @@ class SegmentTask(Task):
             outputs.add_raster("boundaries", strength, image)
 
     def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
-        scene, options = tiling.scene, checked_options(self.method, self._options_for(tiling.scene))
-        plan = TilePlan.of_method(scene, tiling.side, self.method, options, self.seed, tiling.engine.map)
+        scene, method = tiling.scene, METHODS[self.method]
+        options = method.check_options(self._options_for(scene))
+        plan = TilePlan.of_method(scene, tiling.side, method, options, self.seed, tiling.engine.map)
         tiling.run(plan, None, outputs, self.settings, self.exports)
 
     def _options_for(self, scene: Scene | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +22,7 @@ Exports = Annotated[
 Workers = Annotated[int | None, typer.Option(help="Cores to use; all by default.", show_default=False)]
 Seed = Annotated[int, typer.Option(help="For the steps that draw random numbers.")]
 MinArea = Annotated[float | None, typer.Option(help="Absorb regions of fewer pixels.", show_default=False)]
-MinRealArea = Annotated[float | None, typer.Option(help="The same in m² on a map, or else in µm².", show_default=False)]
+MinRealArea = Annotated[float | None, typer.Option(help="--min-area in m² on a map, else in µm².", show_default=False)]
 Tile = Annotated[int | None, option("Huge images", "Work in tiles of this side. Huge images are tiled anyway.")]
 Scheduler = Annotated[str | None, option("Huge images", "Use this Dask cluster.", metavar="ADDRESS")]
 Bands = Annotated[str | None, option("Reading", "Bands to use, by number from 1 or by name, as in 4,3,2.")]
@@ -45,5 +46,7 @@ def split_commas(values: list[str] | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part.strip() for value in values or [] for part in value.split(",") if part.strip()))
 
 
-def without_none(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def in_words(names: Iterable[str], conjunction: str) -> str:
+    """Join names as in "a, b or c"."""
+    *others, last = names
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

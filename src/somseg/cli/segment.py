@@ -1,71 +1,70 @@
 """somseg segment, foreground and demo."""
 
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from somseg.cli import options as shared
-from somseg.cli.options import option
+from somseg.cli.options import in_words, option
+from somseg.methods.entry import Option
+from somseg.methods.registry import DEFAULT_METHOD, METHODS
 
-_MERGE, _CHI, _LOCAL = "merge", "som-k, som-ks and kmeans", "local-histogram"
-_DISTANCES = "euclidean, inner-product, min-max, mahalanobis or simplified-mahalanobis."
+_METHOD_HELP = in_words((f"{name} ({method.help})" for name, method in METHODS.items()), "or") + "."
 
 
+def _method_parameters() -> Iterator[inspect.Parameter]:
+    """Yield a parameter for each option of any method, in a panel of the help that names the methods that take it."""
+    declarations: dict[str, dict[Option, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for method in METHODS.values():
+        for name, declared in method.options.items():
+            declarations[name][declared].append(method.name)
+    for name, users in declarations.items():
+        first, panel = next(iter(users)), in_words((user for group in users.values() for user in group), "and")
+        text = " ".join(f"{in_words(group, 'and')}: {declared.description}" for declared, group in users.items())
+        flag = f"--{first.flag}/--no-{first.flag}" if first.kind is bool else f"--{first.flag}"
+        annotation = Annotated[first.kind | None, option(panel, text if len(users) > 1 else first.description, flag)]  # type: ignore[name-defined]
+        yield inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _with_method_options(command: Any) -> Callable[..., None]:
+    """Replace `**options` in a command's signature, from which Typer makes its flags, with the methods' options."""
+    *parameters, _ = inspect.signature(command).parameters.values()
+    command.__signature__ = inspect.Signature([*parameters, *_method_parameters()])
+    return command
+
+
+@_with_method_options
 def segment(
     inputs: shared.Inputs,
     output: shared.Output,
-    method: Annotated[str, typer.Option(help="merge, som-k, som-ks, local-histogram, kmeans or jseg.")] = "merge",
+    method: Annotated[Any, typer.Option(help=_METHOD_HELP, parser=str, metavar="NAME")] = DEFAULT_METHOD,
     export: shared.Exports = None,
     explain: Annotated[bool, typer.Option("--explain", help="Also draw the method's steps.")] = False,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
-    min_area: shared.MinArea = None,
     min_real_area: shared.MinRealArea = None,
     tile: shared.Tile = None,
     scheduler: shared.Scheduler = None,
-    regions: Annotated[int | None, option(_MERGE, "Exactly this many regions.")] = None,
-    detail: Annotated[float | None, option(_MERGE, "Look this many times closer, from 1 to 16.")] = None,
-    weights: Annotated[Path | None, option(_MERGE, "Weights fitted on your own labelled photos.")] = None,
-    classes: Annotated[int | None, option(_CHI, "The number of classes; also for local-histogram.")] = None,
-    criterion: Annotated[str | None, option(_CHI, "Chooses k: entropy, q, davies-bouldin or cdbw.")] = None,
-    features: Annotated[str | None, option(_CHI, "iluv, luv, ilab, lab, irgb or rgb; i is intensity.")] = None,
-    restarts: Annotated[int | None, option(_CHI, "Of k-means, for each k; 10.")] = None,
-    min_region_share: Annotated[float | None, option(_CHI, "Smaller regions are absorbed; 0.001.")] = None,
-    window: Annotated[int | None, option(_LOCAL, "The window's side; 7.")] = None,
-    colours: Annotated[int | None, option(_LOCAL, "Colours in the palette; 16.")] = None,
-    distance: Annotated[str | None, option(_LOCAL, _DISTANCES)] = None,
-    normalise: Annotated[bool | None, option(_LOCAL, "Scale histograms to unit length; on.")] = None,
-    training: Annotated[str | None, option(_LOCAL, "batch or sequential.")] = None,
-    quantisation_threshold: Annotated[float | None, option("jseg", "Joins colours, 0 to 600; automatic.")] = None,
-    scales: Annotated[int | None, option("jseg", "Use this many of the coarsest scales; automatic.")] = None,
-    merge_threshold: Annotated[float | None, option("jseg", "Joins regions, 0 to 1; 0.4.")] = None,
     bands: shared.Bands = None,
     plane: shared.Plane = None,
     pixel_size: shared.PixelSize = None,
     mask: shared.Mask = None,
     keep_frame: shared.KeepFrame = False,
+    **options: Any,
 ) -> None:
     """Divide each image into regions."""
     from somseg.batch.tasks import SegmentTask
     from somseg.cli.running import list_inputs, open_output, run
 
-    options = shared.without_none(
-        n_regions=regions, detail=detail, weights=weights, n_classes=classes, criterion=criterion
-    )
-    options |= shared.without_none(
-        features=features, restarts=restarts, min_region_share=min_region_share, window=window
-    )
-    options |= shared.without_none(
-        n_colours=colours, distance=distance, normalise=normalise, training=training, min_area=min_area
-    )
-    options |= shared.without_none(
-        quantisation_threshold=quantisation_threshold, scales=scales, merge_threshold=merge_threshold
-    )
-    task = SegmentTask(method, options, seed, shared.split_commas(export), explain, min_real_area)
+    given = {name: value for name, value in options.items() if value is not None}
+    task = SegmentTask(method, given, seed, shared.split_commas(export), explain, min_real_area)
     reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
     with open_output(output) as folder:
-        run(task, list_inputs(inputs, mask, weights), folder, reading, workers, tile, scheduler)
+        run(task, list_inputs(inputs, mask, *task.files), folder, reading, workers, tile, scheduler)
 
 
 def foreground(

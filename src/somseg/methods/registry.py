@@ -1,40 +1,50 @@
-"""The methods by name."""
+"""The methods by name, gathered from the folders beside this file."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+import json
+from contextlib import suppress
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, Final, Literal
 
+from somseg import methods
 from somseg.core.errors import OptionError, check_choice
-from somseg.core.picture import Picture
-from somseg.methods.jseg.method import JsegOptions, jseg
-from somseg.methods.local_histogram.method import LocalHistogramOptions, local_histogram
-from somseg.methods.merge.method import MergeOptions, merge
-from somseg.methods.som_k.baseline import kmeans_of_pixels
-from somseg.methods.som_k.method import som_k, som_ks
-from somseg.methods.som_k.selection import ClusteringOptions
-from somseg.results.method_result import MethodResult
+from somseg.methods.entry import Method
+from somseg.methods.jseg import JsegOptions
+from somseg.methods.local_histogram import LocalHistogramOptions
+from somseg.methods.merge import MergeOptions
+from somseg.methods.som_k import ClusteringOptions
+
+DEFAULT_METHOD: Final = "merge"
+
+_folders = [import_module(f"somseg.methods.{found.name}") for found in iter_modules(methods.__path__) if found.ispkg]
+_entries = [method for folder in _folders for method in getattr(folder, "METHODS", [])]
+METHODS: dict[str, Method] = {m.name: m for m in sorted(_entries, key=lambda m: m.name != DEFAULT_METHOD)}
+
+# Type checkers cannot look in folders. A method runs without being named here, but a test asks for it.
+MethodName = Literal["merge", "jseg", "local-histogram", "som-k", "som-ks", "kmeans"]
 
 
-@dataclass(frozen=True)
-class Method:
-    run: Callable[[Picture, Any, int], MethodResult]
-    options: type
+class MethodOptions(MergeOptions, JsegOptions, ClusteringOptions, LocalHistogramOptions):  # type: ignore[misc]
+    """The options of every method. Two of them declare `n_classes`, which mypy would refuse."""
 
 
-METHODS = {
-    "merge": Method(merge, MergeOptions),
-    "som-k": Method(som_k, ClusteringOptions),
-    "som-ks": Method(som_ks, ClusteringOptions),
-    "local-histogram": Method(local_histogram, LocalHistogramOptions),
-    "kmeans": Method(kmeans_of_pixels, ClusteringOptions),
-    "jseg": Method(jseg, JsegOptions),
-}
+def find_method(name: str) -> Method:
+    """Return a method's entry, or raise an `OptionError` that lists the names."""
+    check_choice("method", name, METHODS)
+    return METHODS[name]
 
 
-def checked_options(method: str, given: Mapping[str, Any]) -> Any:
-    """The method's options object, with its defaults filled in."""
-    check_choice("method", method, METHODS)
-    known = [field.name for field in fields(METHODS[method].options)]
-    if unknown := [name for name in given if name not in known]:
-        raise OptionError(f"The {method} method has no option {unknown[0]!r}. It has: {', '.join(known)}.")
-    return METHODS[method].options(**given)
+def parse_method(text: str) -> tuple[Any, dict[str, Any]]:
+    """Split text such as "jseg:scales=1,merge_threshold=0.3" into a method's name and its checked options."""
+    name, _, pairs = text.partition(":")
+    method, options = find_method(name), dict[str, Any]()
+    names_of_flags = {option.flag: key for key, option in method.options.items()}
+    for pair in filter(None, pairs.split(",")):
+        if "=" not in pair:
+            raise OptionError(f"Write a method's options as in som-k:n_classes=3,features=lab, not {text!r}.")
+        key, value = (part.strip() for part in pair.split("=", 1))
+        key = names_of_flags.get(key, key.replace("-", "_"))
+        options[key] = value
+        with suppress(ValueError):
+            options[key] = json.loads(value.lower())
+    return name, method.check_options(options)

@@ -1,30 +1,21 @@
 """How small a region may be before a neighbour absorbs it."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Annotated, Any, TypedDict
 
-import numpy as np
-
-from somseg.core.errors import check_number
+from somseg.methods.entry import Option
 
 DEFAULT_CAP = 10_000  # Pixels. Chi's 0.1% of a slide would erase a megapixel.
 
 
-@dataclass(frozen=True)
-class SmallRegions:
-    """Either option, or the larger of the two, replaces the method's default."""
+class SmallRegionOptions(TypedDict, total=False):
+    min_region_share: Annotated[float | None, Option(None, "Absorb regions with a smaller share of the image", 0, 1)]
+    min_area: Annotated[float | None, Option(None, "Absorb regions of fewer pixels")]
 
-    DEFAULT_SHARE: ClassVar[float] = 0
-    min_region_share: float | None = None
-    min_area: float | None = None
 
-    def __post_init__(self) -> None:
-        if self.min_region_share is not None:
-            check_number("min_region_share", self.min_region_share, 0, 1)
-        if self.min_area is not None:
-            check_number("min_area", self.min_area, 0, np.inf)
-
-    def least_area(self, valid_pixels: int) -> float:
-        if self.min_region_share is None and self.min_area is None:
-            return min(self.DEFAULT_SHARE * valid_pixels, DEFAULT_CAP)
-        return max((self.min_region_share or 0) * valid_pixels, self.min_area or 0)
+def minimum_area(options: Mapping[str, Any], valid_pixels: int, default_share: float = 0) -> float:
+    """Return the smallest area kept, in pixels. Either option, or the larger of the two, replaces the default."""
+    share, area = options.get("min_region_share"), options.get("min_area")
+    if share is None and area is None:
+        return min(default_share * valid_pixels, DEFAULT_CAP)
+    return max((share or 0) * valid_pixels, area or 0)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import somseg
+from somseg.methods.registry import MethodName
 from somseg.napari.plane import LayerPlane
 
 STEPS = 1000  # Of the slider.
@@ -18,7 +19,7 @@ class TreeCuts:
     result: Any
 
     @classmethod
-    def from_plane(cls, source: LayerPlane, method: str = "merge", **options: Any) -> "TreeCuts":
+    def from_plane(cls, source: LayerPlane, method: MethodName = "merge", **options: Any) -> "TreeCuts":
         image, pixel = source.overview()
         return cls(source, pixel, somseg.segment(image, method, **options))
 

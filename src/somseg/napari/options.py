@@ -1,27 +1,18 @@
-"""A method and a form for its options."""
+"""A list of the methods, and a form for the chosen one's options."""
 
-from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from somseg import SomsegError
-from somseg.features.colour import FEATURE_SETS
+from somseg.methods.entry import Option
 from somseg.methods.registry import METHODS
-from somseg.methods.som_k.selection import CRITERIA
-from somseg.som.nearest import DISTANCES
-from somseg.som.training import TRAININGS
-
-CHOICES = {
-    "criterion": CRITERIA,
-    "features": FEATURE_SETS,
-    "distance": DISTANCES,
-    "training": TRAININGS,
-}
-_HINTS = {"weights": "built in, or a path", "detail": "1, or up to 16"}
 
 
 class Options(QWidget):
+    """The form is built from the method's entry. `inputs` holds its fields by the options' names."""
+
     def __init__(self) -> None:
         super().__init__()
         self.method = QComboBox()
@@ -30,49 +21,52 @@ class Options(QWidget):
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
         self._form.addRow("Method", self.method)
-        self.method.currentTextChanged.connect(self._list)
-        self._list(self.method.currentText())
+        self.method.currentTextChanged.connect(self._fill_form)
+        self._fill_form(self.method.currentText())
 
     def values(self) -> dict[str, Any]:
-        """somseg checks their ranges."""
-        return {name: value for name, part in self.inputs.items() if (value := _value(name, part)) is not None}
+        """Return the options that are filled in, for `segment` to check."""
+        options = METHODS[self.method.currentText()].options
+        values = {name: _read_field(field, options[name]) for name, field in self.inputs.items()}
+        return {name: value for name, value in values.items() if value is not None}
 
-    def _list(self, method: str) -> None:
+    def _fill_form(self, name: str) -> None:
         while self._form.rowCount() > 1:
             self._form.removeRow(1)
-        options = [each for each in fields(METHODS[method].options) if each.name != "n_regions"]  # The slider's job.
-        self.inputs = {each.name: _input(each.name, each.default) for each in options}
-        for name, part in self.inputs.items():
-            self._form.addRow(_title(name), part)
+        method, self.inputs = METHODS[name], {}
+        for key, option in method.options.items():
+            if not (method.has_tree and key == "n_regions"):  # The slider cuts a tree.
+                self.inputs[key] = _make_field(option)
+                self._form.addRow(_title(option), self.inputs[key])
 
 
-def _title(name: str) -> str:
-    return name.removeprefix("n_").replace("_", " ").capitalize()
+def _title(option: Option) -> str:
+    return option.flag.replace("-", " ").capitalize()
 
 
-def _input(name: str, default: Any) -> Any:
-    part: Any
-    if name in CHOICES:
-        part = QComboBox()
-        part.addItems(CHOICES[name])
-        part.setCurrentText(default)
-    elif isinstance(default, bool):
-        part = QCheckBox()
-        part.setChecked(default)
+def _make_field(option: Option) -> QWidget:
+    if option.choices:
+        field = QComboBox()
+        field.addItems(option.choices if option.default else ("", *option.choices))
+        field.setCurrentText(option.default or "")
+    elif option.kind is bool:
+        field = QCheckBox()
+        field.setChecked(option.default)
     else:
-        part = QLineEdit()
-        part.setPlaceholderText(_HINTS.get(name, "automatic" if default is None else str(default)))
-    return part
+        field = QLineEdit()
+        unset = "built in, or a path" if option.kind is Path else "automatic"
+        field.setPlaceholderText(unset if option.default is None else str(option.default))
+    field.setToolTip(option.description)
+    return field
 
 
-def _value(name: str, part: Any) -> Any:
-    if isinstance(part, QComboBox):
-        return part.currentText()
-    if isinstance(part, QCheckBox):
-        return part.isChecked()
-    if not (typed := part.text().strip()) or name == "weights":
-        return typed or None
+def _read_field(field: Any, option: Option) -> Any:
+    if option.kind is bool:
+        return field.isChecked()
+    text = field.currentText() if option.choices else field.text().strip()
+    if not text or option.kind not in (int, float):
+        return text or None
     try:
-        return int(typed) if typed.isdecimal() else float(typed)
+        return int(text) if text.isdecimal() else float(text)
     except ValueError:
-        raise SomsegError(f"{_title(name)} must be a number, or empty for the default.") from None
+        raise SomsegError(f"{_title(option)} must be a number, or empty for the default.") from None

@@ -1,9 +1,9 @@
 """What gives a tile its classes. Each looks no further than its halo, so tiles leave no seams."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol
+from itertools import product
+from typing import Any, ClassVar, Protocol
 
 import cv2
 import numpy as np
@@ -14,18 +14,19 @@ from somseg.core.image import Image
 from somseg.core.picture import Picture, fill_masked
 from somseg.core.rendering import RgbConversion
 from somseg.core.scale import ValueScale
-from somseg.core.scene import Scene
+from somseg.core.scene import Scene, read_windows, sample_image
 from somseg.core.tiles import Tile, shift_box, split_into_tiles, whole_box
-from somseg.methods.local_histogram.method import SAMPLE_SIZE, local_histogram
-from somseg.methods.registry import METHODS
+from somseg.methods.entry import Method
+from somseg.methods.registry import DEFAULT_METHOD
+from somseg.methods.small_regions import minimum_area
 from somseg.regions.enlarge import enlarge_labels
 from somseg.regions.labels import look_up
 from somseg.regions.measure import measure
-from somseg.results.method_result import PixelClassifier
+from somseg.results.method_result import MethodResult, PixelClassifier
 from somseg.tiled.sampling import sampled_windows
 
 OVERVIEW_PIXELS = 16_000_000
-JSEG_VALUES = 450_000_000  # Pixels times bands, of which fewer than three count as three. It takes about 3 GB.
+WHOLE_VALUES = 450_000_000  # Pixels times bands, of which fewer than three count as three. For jseg, about 3 GB.
 
 
 class Labeller(Protocol):
@@ -63,10 +64,12 @@ class ModelLabeller:
 
 @dataclass(frozen=True, eq=False)
 class SampleLabeller:
-    """A paper's method, as it was fitted on a sample."""
+    """Classes from a method that was fitted on a sample."""
 
+    gives_classes: ClassVar[bool] = True
     rule: PixelClassifier
     rendering: RgbConversion
+    min_area: float
     grid: int = 32  # The saliency pyramid's.
 
     @property
@@ -81,11 +84,29 @@ class SampleLabeller:
 class OverviewLabeller:
     """Regions found in an overview `grid` times smaller, whose borders are then moved to the full-size edges."""
 
+    gives_classes: ClassVar[bool] = False
     leaves: np.ndarray
     region_of_leaf: np.ndarray
     colours: np.ndarray
     rendering: RgbConversion
     grid: int
+
+    @classmethod
+    def from_result(
+        cls, result: MethodResult, overview: Picture, rendering: RgbConversion, grid: int
+    ) -> "OverviewLabeller":
+        """Keep the finest regions that a method found in the overview, with their mean colours."""
+        tree = result.tree
+        leaves, count = (tree.leaves, tree.n_leaves) if tree else (result.regions, result.n_regions)
+        region_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
+        region_of_leaf[leaves], colours[1:] = result.regions, measure(leaves, count, overview.rgb).means.round()
+        if overview.mask is not None:
+            leaves = fill_masked(leaves[:, :, None], overview.mask)[:, :, 0]
+        return cls(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
+
+    @property
+    def min_area(self) -> float:
+        return self.grid**2  # Anything under a pixel of the overview is a crumb left at a seam.
 
     @property
     def halo(self) -> int:
@@ -106,44 +127,43 @@ class OverviewLabeller:
 
 
 def labeller_for(
-    scene: Scene,
-    method: str,
-    options: Any,
-    seed: int,
-    rendering: RgbConversion,
-    sample: Image,
-    mapper: Callable[..., Any],
-) -> Labeller:
-    """Run a method on as much of the scene as it needs, and return what labels the tiles to match."""
-    run, grid = METHODS[method].run, 1
-    if method == "merge":
-        while scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS * grid**2:
-            grid *= 2
-        picture = _overview(scene, rendering, grid, mapper)
-    elif method == "jseg":
-        picture = _whole_for_jseg(scene)
-    else:
-        picture = Picture.from_image(sample, rendering)
-    if method == "local-histogram" and sample.shape != scene.shape:  # From any other sample it finds other classes.
-        run = partial(local_histogram, source=sampled_windows(scene, rendering, SAMPLE_SIZE, options.window, mapper))
-    labels = run(picture, options, seed)
-    if labels.rule:
-        return SampleLabeller(labels.rule, rendering)
-    leaves, count = (labels.tree.leaves, labels.tree.n_leaves) if labels.tree else (labels.regions, labels.n_regions)
-    region_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
-    region_of_leaf[leaves], colours[1:] = labels.regions, measure(leaves, count, picture.rgb).means.round()
-    if picture.mask is not None:
-        leaves = fill_masked(leaves[:, :, None], picture.mask)[:, :, 0]
-    return OverviewLabeller(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
+    scene: Scene, method: Method, options: Mapping[str, Any], seed: int, mapper: Callable[..., Any]
+) -> SampleLabeller | OverviewLabeller:
+    """Run a method on as much of the scene as its entry asks for, and return what labels the tiles to match."""
+    sample = sample_image(scene)
+    rendering = RgbConversion.from_image(sample)
+    rendering = rendering.stretched(rendering.rgb(sample), sample.mask)
+    if method.tiling == "sample":
+        whole, windows = sample.shape == scene.shape, []
+        if method.training_windows and not whole:
+            windows.append(sampled_windows(scene, rendering, *method.training_windows(options), mapper))
+        rule = method.run(Picture.from_image(sample, rendering), options, seed, *windows).rule
+        assert rule, f"{method.name} is tiled from a sample, so it must return a rule."
+        area = int(sample.valid.sum() if whole else _estimate_valid_area(scene))
+        return SampleLabeller(rule, rendering, minimum_area(options, area, method.default_region_share))
+    grid = 1
+    while method.tiling == "overview" and scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS * grid**2:
+        grid *= 2
+    picture = _overview(scene, rendering, grid, mapper) if method.tiling == "overview" else _read_whole(scene, method)
+    return OverviewLabeller.from_result(method.run(picture, options, seed), picture, rendering, grid)
 
 
-def _whole_for_jseg(scene: Scene) -> Picture:
-    """Its windows have fixed sizes and its merging spans the image, so neither an overview nor tiles will do."""
-    area, most = scene.shape[0] * scene.shape[1], JSEG_VALUES // max(scene.bands, 3)
+def _estimate_valid_area(scene: Scene) -> float:
+    """Estimate the number of valid pixels from a grid of single ones."""
+    height, width = scene.shape
+    places = (np.linspace(0, side - 1, 12).astype(int).tolist() for side in (height, width))
+    boxes = [(slice(y, y + 1), slice(x, x + 1)) for y, x in product(*places)]
+    hits = [window.valid.any() for window in read_windows(scene, boxes)]
+    return max(float(np.mean(hits)), 0.01) * height * width
+
+
+def _read_whole(scene: Scene, method: Method) -> Picture:
+    """Read a scene whole, or refuse one that would take too much memory."""
+    area, most = scene.shape[0] * scene.shape[1], WHOLE_VALUES // max(scene.bands, 3)
     if area > most:
         raise SomsegError(
-            f"{scene.name} has {area / 1e6:,.0f} megapixels, but jseg must hold it whole and takes at most "
-            f"{most / 1e6:,.0f}. Use the merge method, or crop or shrink the image."
+            f"{scene.name} has {area / 1e6:,.0f} megapixels, but {method.name} must hold it whole and takes at most "
+            f"{most / 1e6:,.0f}. Use the {DEFAULT_METHOD} method, or crop or shrink the image."
         )
     return Picture.from_image(scene.window(*whole_box(scene.shape))).stretched()
 

@@ -1,8 +1,7 @@
 """Everything that is settled before the first tile is labelled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ from somseg.core.errors import check_whole
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.rendering import RgbConversion
-from somseg.core.scene import Scene, is_huge, read_windows, sample_image
+from somseg.core.scene import Scene, is_huge
 from somseg.core.tiles import Tile, box_shape, split_into_tiles
-from somseg.methods.small_regions import SmallRegions
-from somseg.tiled.labellers import Labeller, OverviewLabeller, labeller_for
+from somseg.methods.entry import Method
+from somseg.tiled.labellers import Labeller, labeller_for
 
 _WIDEST_HALOS = 400  # Of a model, above and below.
 
@@ -31,17 +30,11 @@ class TilePlan:
 
     @classmethod
     def of_method(
-        cls, scene: Scene, side: int, method: str, options: Any, seed: int, mapper: Callable[..., Any]
+        cls, scene: Scene, side: int, method: Method, options: Any, seed: int, mapper: Callable[..., Any]
     ) -> "TilePlan":
-        sample = sample_image(scene)
-        rendering = RgbConversion.from_image(sample)
-        stretched = rendering.stretched(rendering.rgb(sample), sample.mask)
-        labeller = labeller_for(scene, method, options, seed, stretched, sample, mapper)
-        if isinstance(labeller, OverviewLabeller):  # Anything under a pixel of the overview is a crumb left at a seam.
-            return cls(labeller, scene.shape, side, labeller.grid**2, "regions", rendering)
-        assert isinstance(options, SmallRegions)
-        area = sample.valid.sum() if sample.shape == scene.shape else _valid_area(scene)
-        return cls(labeller, scene.shape, side, options.least_area(int(area)), "own", rendering)
+        labeller = labeller_for(scene, method, options, seed, mapper)
+        kind = "own" if labeller.gives_classes else "regions"
+        return cls(labeller, scene.shape, side, labeller.min_area, kind, replace(labeller.rendering, stretch=None))
 
     @cached_property
     def tiles(self) -> list[Tile]:
@@ -71,12 +64,3 @@ def tile_side(wanted: int | None, scene: Any) -> int:
         side = 4096
     # Where whole rows are decoded at once, a row of tiles and its halos must fit in those that are kept.
     return side if scene.rows_kept is None else min(side, (scene.rows_kept - _WIDEST_HALOS) // 256 * 256)
-
-
-def _valid_area(scene: Scene) -> float:
-    """Estimated from a grid of windows."""
-    height, width = scene.shape
-    places = (np.linspace(0, side - 1, 12).astype(int).tolist() for side in (height, width))
-    boxes = [(slice(y, y + 1), slice(x, x + 1)) for y, x in product(*places)]
-    hits = [window.valid.any() for window in read_windows(scene, boxes)]
-    return max(float(np.mean(hits)), 0.01) * height * width

@@ -1,21 +1,17 @@
 """What can be scored: a method with its options, or the label images of any tool."""
 
-import json
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from somseg.api.segment import segment
-from somseg.core.errors import OptionError
 from somseg.core.image import Image
 from somseg.io.annotations.areas import Grid
 from somseg.io.annotations.folder import AnnotationFolder
 from somseg.io.annotations.truth import read_label_maps
-from somseg.methods.registry import checked_options
+from somseg.methods.registry import parse_method
 from somseg.metrics.label_maps import dense_labels
 
 TREE_LEVELS = np.arange(1, 20) / 20
@@ -39,19 +35,7 @@ class MethodPredictor:
 
     def __post_init__(self) -> None:
         """A name may carry options, as in "jseg:scales=1,merge_threshold=0.3"."""
-        self._method, _, given = self.name.partition(":")
-        self._options: dict[str, Any] = {}
-        for pair in filter(None, given.split(",")):
-            if "=" not in pair:
-                raise OptionError(f"Write a method's options as in som-k:n_classes=3,features=lab, not {self.name!r}.")
-            key, value = (part.strip() for part in pair.split("=", 1))
-            key = (
-                f"n_{key}" if key in ("classes", "regions", "colours") else key.replace("-", "_")
-            )  # As flags spell them.
-            self._options[key] = value
-            with suppress(ValueError):
-                self._options[key] = json.loads(value.lower())
-        checked_options(self._method, self._options)
+        self._method, self._options = parse_method(self.name)
 
     def entry(self, image: Image, name: str) -> Prediction:
         for _ in range(2 - self._warm):  # The first call loads kernels, which is no part of the method's time.

@@ -1,17 +1,15 @@
 """JSEG (Deng & Manjunath 2001): quantise the colours, grow regions in the valleys of J, and merge them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from somseg.core.errors import check_number, check_whole
 from somseg.core.parallel import map_row_blocks
 from somseg.core.picture import Picture, sample_positions
 from somseg.features.colour import colour_planes
+from somseg.methods.jseg import JsegOptions
 from somseg.methods.jseg.merging import merge_by_histogram
 from somseg.methods.jseg.peer_groups import peer_groups
 from somseg.methods.jseg.quantisation import split_and_join
-from somseg.methods.jseg.scales import MOST_SCALES, JsegScale
+from somseg.methods.jseg.scales import JsegScale
 from somseg.results.method_result import MethodResult
 from somseg.results.steps import MapStep, Steps
 from somseg.som.palette import Palette
@@ -19,27 +17,13 @@ from somseg.som.palette import Palette
 SAMPLE_SIZE = 4096
 
 
-@dataclass(frozen=True)
-class JsegOptions:
-    quantisation_threshold: float | None = None
-    scales: int | None = None
-    merge_threshold: float = 0.4
-
-    def __post_init__(self) -> None:
-        if self.quantisation_threshold is not None:
-            check_number("quantisation_threshold", self.quantisation_threshold, 0, 600)
-        if self.scales is not None:
-            check_whole("scales", self.scales, 1, MOST_SCALES)
-        check_number("merge_threshold", self.merge_threshold, 0, 1)
-
-
 def jseg(picture: Picture, options: JsegOptions, seed: int) -> MethodResult:
     """Nothing here is random, so the seed goes unused."""
     colours, roughness = peer_groups(picture.rgb, sample_positions(picture.shape, picture.mask, SAMPLE_SIZE))
-    palette = split_and_join(colours, roughness, options.quantisation_threshold)
+    palette = split_and_join(colours, roughness, options["quantisation_threshold"])
     classes, n_classes = _class_map(picture, palette), palette.lattice.size
     coarsest = JsegScale.coarsest(classes, n_classes)
-    regions = merge_by_histogram(_grown(coarsest, options.scales), classes, n_classes, options.merge_threshold)
+    regions = merge_by_histogram(_grown(coarsest, options["scales"]), classes, n_classes, options["merge_threshold"])
     steps = Steps(
         [MapStep("Palette", palette.lattice, palette.prototypes, classes)],
         {"J image, coarsest scale": coarsest.j_image(coarsest.regions, coarsest.regions > 0)},

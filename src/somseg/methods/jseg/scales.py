@@ -7,12 +7,12 @@ import numpy as np
 
 from somseg.core.parallel import parallel_map
 from somseg.core.tiles import Tile, split_into_tiles
+from somseg.methods.jseg import MOST_SCALES
 from somseg.methods.jseg.growing import find_valleys, flood
 from somseg.methods.jseg.j_image import MOST_J, j_image, uneven_regions
 from somseg.regions.absorb import regions_and_classes
 from somseg.regions.labels import look_up
 
-MOST_SCALES = 4
 # Areas in cells, and so the same at every scale.
 BASE_AREA = 64 * 64
 SEED_AREA = 32

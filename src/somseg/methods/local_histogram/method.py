@@ -5,43 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from somseg.core.errors import OptionError, check_choice, check_flag, check_whole
 from somseg.core.parallel import map_row_blocks
 from somseg.core.picture import Picture, sample_positions
 from somseg.features.colour import colour_planes, count_colours
+from somseg.methods.local_histogram import SAMPLE_SIZE, LocalHistogramOptions
 from somseg.methods.local_histogram.windows import WindowHistograms
-from somseg.methods.small_regions import SmallRegions
+from somseg.methods.small_regions import minimum_area
 from somseg.results.method_result import MethodResult
 from somseg.results.steps import MapStep, Steps
 from somseg.som.lattice import Lattice
-from somseg.som.nearest import DISTANCES, Distance
+from somseg.som.nearest import Distance
 from somseg.som.palette import Palette
-from somseg.som.training import TRAININGS
 
-SAMPLE_SIZE = 4096
 # Radii as shares of a string's length. They end at 0, or neighbours would be pulled together.
 RADII = np.array([1 / 8, 1 / 16, 1 / 32, 0, 0, 0])
-
-
-@dataclass(frozen=True)
-class LocalHistogramOptions(SmallRegions):
-    n_classes: int = 4
-    window: int = 7
-    n_colours: int = 16
-    distance: str = "euclidean"
-    normalise: bool = True
-    training: str = "batch"
-
-    def __post_init__(self) -> None:
-        check_whole("n_classes", self.n_classes, 1, 255)
-        check_whole("window", self.window, 1, 255)
-        if self.window % 2 == 0:
-            raise OptionError(f"window must be odd, so that it has a centre, not {self.window}.")
-        check_whole("n_colours", self.n_colours, 2, 255)
-        check_choice("distance", self.distance, DISTANCES)
-        check_flag("normalise", self.normalise)
-        check_choice("training", self.training, TRAININGS)
-        super().__post_init__()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +29,11 @@ class HistogramClassifier:
 
     @property
     def reach(self) -> int:
-        return self.options.window // 2
+        return self.options["window"] // 2
 
     def __call__(self, picture: Picture) -> np.ndarray:
         counts = _counts(_quantised(picture, self.palette), self.options)
-        return _class_image(picture, counts, self.class_map, self.options.window)
+        return _class_image(picture, counts, self.class_map, self.options["window"])
 
 
 def local_histogram(
@@ -66,22 +43,22 @@ def local_histogram(
     rng, source = np.random.default_rng(seed), source or picture
     positions = sample_positions(source.shape, source.mask, SAMPLE_SIZE)
     colours = source.rgb.reshape(-1, 3).take(positions, axis=0)
-    palette = _string(colour_planes(colours, "rgb"), options.n_colours, "euclidean", options.training, rng)
+    palette = _string(colour_planes(colours, "rgb"), options["n_colours"], "euclidean", options["training"], rng)
     indices = _quantised(picture, palette)
 
     counts = _counts(indices, options)
     sample = (counts if source is picture else _counts(_quantised(source, palette), options)).at(positions)
 
     def classified(n_classes: int) -> tuple[Palette, np.ndarray]:
-        class_map = _string(sample, n_classes, options.distance, options.training, rng)
-        return class_map, _class_image(picture, counts, class_map, options.window)
+        class_map = _string(sample, n_classes, options["distance"], options["training"], rng)
+        return class_map, _class_image(picture, counts, class_map, options["window"])
 
     # With more classes than colours, the spare ones may only trace the borders between flat areas.
-    fewest = count_colours(colours, options.n_classes)
+    fewest = count_colours(colours, options["n_classes"])
     class_map, classes = classified(fewest)
-    for n_classes in range(fewest + 1, options.n_classes + 1):
+    for n_classes in range(fewest + 1, options["n_classes"] + 1):
         more = classified(n_classes)
-        if _classes_with_an_inside(more[1], options.window) < n_classes:
+        if _classes_with_an_inside(more[1], options["window"]) < n_classes:
             break
         class_map, classes = more
     steps = Steps(
@@ -91,7 +68,7 @@ def local_histogram(
         ]
     )
     return MethodResult.from_classes(
-        classes, options.least_area(picture.area), steps, HistogramClassifier(options, palette, class_map)
+        classes, minimum_area(options, picture.area), steps, HistogramClassifier(options, palette, class_map)
     )
 
 
@@ -113,7 +90,7 @@ def _quantised(picture: Picture, palette: Palette) -> np.ndarray:
 
 
 def _counts(indices: np.ndarray, options: LocalHistogramOptions) -> WindowHistograms:
-    return WindowHistograms(indices, options.n_colours, options.window, options.normalise)
+    return WindowHistograms(indices, options["n_colours"], options["window"], options["normalise"])
 
 
 def _class_image(picture: Picture, counts: WindowHistograms, class_map: Palette, window: int) -> np.ndarray:

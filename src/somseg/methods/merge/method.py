@@ -1,10 +1,9 @@
 """The default method: SOM histograms, superpixels, and greedy merging by a learned score."""
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.picture import Picture
+from somseg.methods.merge import MergeOptions
 from somseg.methods.merge.edges import CONTOUR
 from somseg.methods.merge.plain_ground import with_stark_objects
 from somseg.methods.merge.scaling import ScaledPicture
@@ -14,34 +13,19 @@ from somseg.results.method_result import MethodResult
 from somseg.results.steps import MapStep, Steps
 
 DEFAULT_HEIGHT = 0.5  # Keep the borders that people more likely draw than not.
-MAX_DETAIL = 16
-
-
-@dataclass(frozen=True)
-class MergeOptions:
-    n_regions: int | None = None
-    detail: float = 1
-    weights: str | os.PathLike[str] | None = None
-
-    def __post_init__(self) -> None:
-        if self.n_regions is not None:
-            check_whole("n_regions", self.n_regions, 1)
-        check_number("detail", self.detail, 1, MAX_DETAIL)
-        if not isinstance(self.weights, str | os.PathLike | None):
-            raise OptionError(f"weights must be the path of a weights file, not {self.weights!r}.")
 
 
 def merge(picture: Picture, options: MergeOptions, seed: int) -> MethodResult:
     """Nothing here is random, so the seed goes unused."""
-    weights = MergeWeights.load(options.weights)
-    working = ScaledPicture.from_picture(picture, options.detail)
+    weights = MergeWeights.load(options["weights"])
+    working = ScaledPicture.from_picture(picture, options["detail"])
     superpixels = Superpixels.from_picture(working, weights.contours)
     tree = superpixels.merged(weights)
     tree = replace(tree, leaves=working.at_full_size(tree.leaves, tree.n_leaves))
     if picture.mask is not None:
         tree = tree.masked(picture.mask)
     tree = with_stark_objects(tree, working, DEFAULT_HEIGHT)
-    return MethodResult.from_tree(tree, options.n_regions or tree.regions_below(DEFAULT_HEIGHT), _steps(superpixels))
+    return MethodResult.from_tree(tree, options["n_regions"] or tree.regions_below(DEFAULT_HEIGHT), _steps(superpixels))
 
 
 def _steps(superpixels: Superpixels) -> Steps:

@@ -4,8 +4,10 @@ import numpy as np
 
 from somseg.core.picture import Picture
 from somseg.features.colour import grey_levels
+from somseg.methods.small_regions import minimum_area
+from somseg.methods.som_k import REGION_SHARE, ClusteringOptions
 from somseg.methods.som_k.features import ColourFeatures
-from somseg.methods.som_k.selection import ClusteringOptions, best_of, scores
+from somseg.methods.som_k.selection import best_of, class_counts, scores
 from somseg.metrics.indices import entropy_index_of_table
 from somseg.regions.labels import joint_counts
 from somseg.results.method_result import MethodResult
@@ -21,22 +23,22 @@ LLOYD_PASSES = 8
 
 
 def kmeans_of_pixels(picture: Picture, options: ClusteringOptions, seed: int) -> MethodResult:
-    features = ColourFeatures(picture, options.features, salient=False)
+    features = ColourFeatures(picture, options["features"], salient=False)
     sample = features.sample(SAMPLE_SIZE)
     rng = np.random.default_rng(seed)
-    counts = options.class_counts(sample.colours)
-    centres = [_centres(sample.planes, k, options.restarts, rng) for k in counts]
+    counts = class_counts(options["n_classes"], sample.colours)
+    centres = [_centres(sample.planes, k, options["restarts"], rng) for k in counts]
     class_images, greys = features.nearest(*map(sample.finder, centres)), grey_levels(picture.rgb)
 
     def entropy(candidate: int) -> float:
         return entropy_index_of_table(joint_counts(class_images[candidate], greys, (counts[-1] + 1, 256))[1:])
 
     clusterings = [EUCLIDEAN.finder(each)(sample.planes) for each in centres]
-    values = scores(options.criterion, picture, sample.planes.T, clusterings, entropy, class_images.__getitem__)
-    best = best_of(options.criterion, values)
-    steps = Steps(choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]))
+    values = scores(options["criterion"], picture, sample.planes.T, clusterings, entropy, class_images.__getitem__)
+    best = best_of(options["criterion"], values)
+    steps = Steps(choice=Choice(options["criterion"], dict(zip(counts, values, strict=True)), counts[best]))
     rule = features.rule(sample.finder(centres[best]), np.arange(len(centres[best])))
-    return MethodResult.from_classes(class_images[best], options.least_area(picture.area), steps, rule)
+    return MethodResult.from_classes(class_images[best], minimum_area(options, picture.area, REGION_SHARE), steps, rule)
 
 
 def _centres(sample: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:

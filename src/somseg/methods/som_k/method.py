@@ -4,8 +4,10 @@ import numpy as np
 
 from somseg.core.picture import Picture
 from somseg.features.colour import grey_levels
+from somseg.methods.small_regions import minimum_area
+from somseg.methods.som_k import REGION_SHARE, ClusteringOptions
 from somseg.methods.som_k.features import ColourFeatures
-from somseg.methods.som_k.selection import ClusteringOptions, best_of, scores
+from somseg.methods.som_k.selection import best_of, class_counts, scores
 from somseg.metrics.indices import entropy_index_of_table
 from somseg.regions.labels import joint_counts, look_up
 from somseg.results.method_result import MethodResult
@@ -28,7 +30,7 @@ def som_ks(picture: Picture, options: ClusteringOptions, seed: int) -> MethodRes
 
 def som_k(picture: Picture, options: ClusteringOptions, seed: int, salient: bool = False) -> MethodResult:
     """Cluster a map's prototypes for each k, and keep the clustering that the criterion likes best."""
-    features = ColourFeatures(picture, options.features, salient)
+    features = ColourFeatures(picture, options["features"], salient)
     sample = features.sample(SAMPLE_SIZE)
     prototypes = Palette.train(sample.planes, LATTICE, RADII).prototypes
     [nodes] = features.nearest(sample.finder(prototypes))
@@ -38,8 +40,8 @@ def som_k(picture: Picture, options: ClusteringOptions, seed: int, salient: bool
     points, greys = prototypes[hit], greys[hit].astype(float)
 
     rng = np.random.default_rng(seed)
-    counts = options.class_counts(sample.colours)
-    clusterings = [kmeans(points, k, options.restarts * RESTART_FACTORS.get(k, 1), rng) for k in counts]
+    counts = class_counts(options["n_classes"], sample.colours)
+    clusterings = [kmeans(points, k, options["restarts"] * RESTART_FACTORS.get(k, 1), rng) for k in counts]
 
     def class_of_node(candidate: int) -> np.ndarray:
         table = np.zeros(LATTICE.size + 1, np.uint8)
@@ -52,12 +54,12 @@ def som_k(picture: Picture, options: ClusteringOptions, seed: int, salient: bool
     def class_image(candidate: int) -> np.ndarray:
         return look_up(class_of_node(candidate), nodes)
 
-    values = scores(options.criterion, picture, points, clusterings, entropy, class_image)
-    best = best_of(options.criterion, values)
+    values = scores(options["criterion"], picture, points, clusterings, entropy, class_image)
+    best = best_of(options["criterion"], values)
     steps = Steps(
         maps=[MapStep("Colour map", LATTICE, prototypes, nodes, class_of_node(best)[1:])],
         planes={} if features.saliency is None else {"Saliency": features.saliency},
-        choice=Choice(options.criterion, dict(zip(counts, values, strict=True)), counts[best]),
+        choice=Choice(options["criterion"], dict(zip(counts, values, strict=True)), counts[best]),
     )
     rule = features.rule(sample.finder(points), clusterings[best])
-    return MethodResult.from_classes(class_image(best), options.least_area(picture.area), steps, rule)
+    return MethodResult.from_classes(class_image(best), minimum_area(options, picture.area, REGION_SHARE), steps, rule)

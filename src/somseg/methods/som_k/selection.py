@@ -1,42 +1,20 @@
-"""What SOM-K, SOM-KS and their k-means baseline share: their options and the choice of k."""
+"""What SOM-K, SOM-KS and their k-means baseline share: the choice of k."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from somseg.core.errors import check_choice, check_whole
 from somseg.core.picture import Picture
-from somseg.features.colour import FEATURE_SETS, count_colours
-from somseg.methods.small_regions import SmallRegions
+from somseg.features.colour import count_colours
 from somseg.metrics import cdbw, davies_bouldin, q_index
 
-CRITERIA = ("entropy", "q", "davies-bouldin", "cdbw")
 MOST_CLASSES_TRIED = 9  # The root of the 81 nodes.
-MAX_CLASSES = 81
 
 
-@dataclass(frozen=True)
-class ClusteringOptions(SmallRegions):
-    DEFAULT_SHARE: ClassVar[float] = 0.001
-    n_classes: int | None = None
-    criterion: str = "entropy"
-    features: str = "iluv"
-    restarts: int = 10
-
-    def __post_init__(self) -> None:
-        if self.n_classes is not None:
-            check_whole("n_classes", self.n_classes, 1, MAX_CLASSES)
-        check_choice("criterion", self.criterion, CRITERIA)
-        check_choice("features", str(self.features).lower(), FEATURE_SETS)
-        check_whole("restarts", self.restarts, 1, 10_000)
-        super().__post_init__()
-
-    def class_counts(self, colours: np.ndarray) -> range:
-        """The values of k to try; never more classes than a sample of pixels has colours."""
-        most = count_colours(colours, self.n_classes or MOST_CLASSES_TRIED)
-        return range(most if self.n_classes else min(2, most), most + 1)
+def class_counts(n_classes: int | None, colours: np.ndarray) -> range:
+    """Return the values of k to try; never more classes than the (N, 3) sampled pixels have colours."""
+    most = count_colours(colours, n_classes or MOST_CLASSES_TRIED)
+    return range(most if n_classes else min(2, most), most + 1)
 
 
 def scores(
