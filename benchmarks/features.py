@@ -2,6 +2,7 @@
 
 import tempfile
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -69,7 +70,7 @@ def features_of(image, scratch, noise):
         return lesson.teach([marks])
 
     def afresh():
-        return type(many)(many.image, many.settings, many._seen, many._labels)
+        return replace(many)  # A copy, without the cached measures.
 
     return {
         "merge": segment("merge"),
@@ -125,11 +126,11 @@ def in_python(images, scratch):
     rows = [
         [
             name,
-            *(f"{1e3 * own[kind]:.{int(own[kind] < 0.01)}f}" for kind in shown),
-            f"{own['24 MP'] / own['2.4 MP'] / 10:.2f}",
+            *(f"{1e3 * by_kind[kind]:.{int(by_kind[kind] < 0.01)}f}" for kind in shown),
+            f"{by_kind['24 MP'] / by_kind['2.4 MP'] / 10:.2f}",
             peaks.get(name, ""),
         ]
-        for name, own in times.items()
+        for name, by_kind in times.items()
     ]
     rows = [["" if cell == "nan" else cell for cell in row] for row in rows]
     show("Milliseconds on one core", ["", *shown, "per pixel, 24 to 2.4 MP", "bytes a pixel"], rows)

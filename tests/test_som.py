@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import somseg
-from somseg.som.distinct import distinct
+from somseg.som.distinct import distinct_samples
 from somseg.som.kmeans import kmeans
 from somseg.som.lattice import Lattice
 from somseg.som.nearest import DISTANCES, Distance
@@ -102,7 +102,7 @@ def test_kmeans_makes_no_more_clusters_than_distinct_points():
 @given(rngs)
 def test_distinct_samples_restore_the_originals(rng):
     planes = rng.integers(0, 4, (3, 300)).astype(np.float32)
-    unique, repeats, restore = distinct(planes)
+    unique, repeats, restore = distinct_samples(planes)
     assert np.array_equal(unique[:, restore], planes)
     assert sorted(repeats) == sorted(np.unique(planes, axis=1, return_counts=True)[1])
 

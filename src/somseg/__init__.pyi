@@ -13,11 +13,14 @@ from .batch.evaluation.run import evaluate as evaluate
 from .batch.run import Outcome as Outcome
 from .core.errors import SomsegError as SomsegError
 from .core.image import Image as Image
+from .core.progress import Listener as Listener
 from .core.version import __version__ as __version__
 from .estimator import SOM as SOM
 from .io.exports.writing import export as export
 from .io.reading import read_image as read_image
 from .io.writers.rasters import write_labels as write_labels
 from .results.classification import Classification as Classification
+from .results.legend import Legend as Legend
 from .results.segmentation import Segmentation as Segmentation
+from .results.steps import Steps as Steps
 from .tiled.lazy import LazyResult as LazyResult

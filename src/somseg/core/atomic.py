@@ -10,13 +10,13 @@ PARTIAL_PREFIX = ".partial-"
 
 
 def partial_name(suffix: str = "") -> str:
-    """A new name, of the kind that the next run sweeps away."""
+    """Return a new name for an unfinished file, of the kind that the next run sweeps away."""
     return f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:16]}{suffix}"
 
 
 @contextmanager
 def atomic_path(path: Path, keep_existing: bool = False) -> Iterator[Path]:
-    """A hidden path beside `path`, with the same suffix, that takes its place if the block succeeds.
+    """Yield a hidden path beside `path`, with the same suffix, that takes its place if the block succeeds.
 
     It may be made a folder. `keep_existing` is for work that two workers may both finish.
     """
@@ -34,6 +34,7 @@ def atomic_path(path: Path, keep_existing: bool = False) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
+    """Delete a file or a folder, if it exists. A link is deleted, and never followed."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:

@@ -4,5 +4,5 @@ import numpy as np
 
 
 def without_spare_axes(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The array in the given shape if only axes of length one tell them apart, and otherwise as it is."""
+    """Reshape the array to `shape` if only axes of length one tell them apart, and otherwise return it as it is."""
     return array.reshape(shape) if array.squeeze().shape == tuple(n for n in shape if n != 1) else array

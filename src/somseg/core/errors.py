@@ -5,7 +5,16 @@ from numbers import Integral, Real
 
 
 class SomsegError(ValueError):
-    """Base of every error about the user's input. Its message names the cause."""
+    """The base of every error about your input. It is a `ValueError`, and its message names the cause.
+
+    Examples
+    --------
+    >>> try:
+    ...     somseg.segment(photo, n_regions=0)
+    ... except somseg.SomsegError as error:
+    ...     print(error)
+    n_regions must be a whole number of at least 1, not 0.
+    """
 
 
 class OptionError(SomsegError):
@@ -13,7 +22,7 @@ class OptionError(SomsegError):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """OpenCV raises its own error, with the code StsNoMem."""
+    """Tell whether an error means that memory ran out. OpenCV raises its own, with the code StsNoMem."""
     return isinstance(error, MemoryError) or (type(error).__module__ == "cv2" and "(-4:" in str(error))
 
 

@@ -20,7 +20,7 @@ _workers: ContextVar[int] = ContextVar("workers", default=1)
 
 
 def worker_count(workers: int | None) -> int:
-    """The number of threads that `workers` stands for; None is every core that the process may use."""
+    """Return the number of threads that `workers` stands for; None is every core that the process may use."""
     if workers is not None:
         check_whole("workers", workers, 1)
         return int(workers)
@@ -29,6 +29,7 @@ def worker_count(workers: int | None) -> int:
 
 @contextmanager
 def using_workers(workers: int | None) -> Iterator[None]:
+    """Let `parallel_map` use so many threads within the block."""
     token = _workers.set(worker_count(workers))
     try:
         yield
@@ -53,7 +54,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], pixe
 def map_row_blocks(
     function: Callable[[slice], Result], shape: Sequence[int], least_rows: int = 1, block: int = BLOCK_PIXELS
 ) -> list[Result]:
-    """Apply a function to each strip of rows of an image."""
+    """Apply a function to each strip of an image's rows, of about `block` pixels, and return the results in order."""
     height, width = shape[:2]
     step = max(block // width, least_rows)
     strips = [slice(top, min(top + step, height)) for top in range(0, height, step)]

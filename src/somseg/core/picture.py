@@ -1,4 +1,4 @@
-"""The door to the methods: any image becomes one kind of picture, so each kernel compiles once."""
+"""What the methods take: any image becomes one kind of picture, so that each kernel compiles once."""
 
 from dataclasses import dataclass
 
@@ -14,30 +14,31 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Contiguous 8-bit RGB. A masked pixel repeats the nearest valid one, so filters see only valid data."""
+    """Contiguous (H, W, 3) uint8 RGB. A masked pixel repeats the nearest valid one, so filters see only valid data."""
 
     rgb: np.ndarray
-    mask: np.ndarray | None = None
+    mask: np.ndarray | None = None  # (H, W) bool, true where a pixel counts; None if all do.
 
     @classmethod
-    def from_image(cls, image: Image, rendering: RgbConversion | None = None) -> "Picture":
+    def from_image(cls, image: Image, conversion: RgbConversion | None = None) -> "Picture":
+        """Convert an image to RGB, by the given conversion or else by one that is fitted to it."""
         if image.mask is not None and not image.mask.any():
             raise SomsegError(f"{image.name} has no valid pixel: all are masked, transparent or nodata.")
-        rgb = (rendering or RgbConversion.from_image(image)).rgb(image)
+        rgb = (conversion or RgbConversion.from_image(image)).rgb(image)
         mask = None if image.mask is None else np.ascontiguousarray(image.mask)
         return cls(rgb if mask is None else fill_masked(rgb, mask), mask)
 
     def stretched(self) -> "Picture":
-        """As the methods see it: a dim or hazy picture gets the whole range of levels."""
-        rendering = RgbConversion(3).stretched(self.rgb, self.mask)
-        return self if rendering.stretch is None else Picture(rendering.rgb(Image(self.rgb)), self.mask)
+        """Stretch a dim or hazy picture over the whole range of levels; return any other as it is."""
+        conversion = RgbConversion(3).stretched(self.rgb, self.mask)
+        return self if conversion.stretch is None else Picture(conversion.rgb(Image(self.rgb)), self.mask)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.rgb.shape[0], self.rgb.shape[1]
 
     def labels_of(self, winners: np.ndarray, rows: slice) -> np.ndarray:
-        """The flat winners of some rows as uint8 labels from 1, and 0 where masked."""
+        """Turn the flat winners of some rows into (rows, W) uint8 labels from 1, and 0 where masked."""
         labels = winners.astype(np.uint8).reshape(-1, self.shape[1])
         labels += 1
         return labels if self.mask is None else labels * self.mask[rows]
@@ -49,7 +50,7 @@ class Picture:
 
 
 def sample_positions(shape: tuple[int, ...], mask: np.ndarray | None, size: int) -> np.ndarray:
-    """Flat indices of at most `size` valid pixels, spread evenly but in step with no stripe or grid."""
+    """Return the flat indices of at most `size` valid pixels, spread evenly but in step with no stripe or grid."""
     valid = None if mask is None else np.flatnonzero(mask)
     count = shape[0] * shape[1] if valid is None else len(valid)
     if count <= size:
@@ -62,14 +63,14 @@ def sample_positions(shape: tuple[int, ...], mask: np.ndarray | None, size: int)
 
 
 def fill_masked(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """A copy of (H, W, C) pixels in which each masked one is the nearest valid one (city-block distance)."""
+    """Copy (H, W, C) pixels, replacing each masked one by the nearest valid one (city-block distance)."""
     out = pixels.copy()
-    _fill(out, mask, np.empty(mask.shape, np.int32))
+    _fill_from_nearest(out, mask, np.empty(mask.shape, np.int32))
     return out
 
 
 @helper
-def _inherit(pixels: np.ndarray, distance: np.ndarray, y: int, x: int, v: int, u: int) -> None:
+def _copy_if_nearer(pixels: np.ndarray, distance: np.ndarray, y: int, x: int, v: int, u: int) -> None:
     if distance[v, u] + 1 < distance[y, x]:
         distance[y, x] = distance[v, u] + 1
         for band in range(pixels.shape[2]):
@@ -77,16 +78,17 @@ def _inherit(pixels: np.ndarray, distance: np.ndarray, y: int, x: int, v: int, u
 
 
 @kernel
-def _fill(pixels: np.ndarray, mask: np.ndarray, distance: np.ndarray) -> None:
+def _fill_from_nearest(pixels: np.ndarray, mask: np.ndarray, distance: np.ndarray) -> None:
+    """Fill masked pixels in place, in a forward and a backward pass. `distance` is (H, W) scratch space."""
     height, width = mask.shape
     for y in range(height):
         for x in range(width):
             distance[y, x] = 0 if mask[y, x] else 1 << 30
             if not mask[y, x]:
-                _inherit(pixels, distance, y, x, max(y - 1, 0), x)
-                _inherit(pixels, distance, y, x, y, max(x - 1, 0))
+                _copy_if_nearer(pixels, distance, y, x, max(y - 1, 0), x)
+                _copy_if_nearer(pixels, distance, y, x, y, max(x - 1, 0))
     for y in range(height - 1, -1, -1):
         for x in range(width - 1, -1, -1):
             if not mask[y, x]:
-                _inherit(pixels, distance, y, x, min(y + 1, height - 1), x)
-                _inherit(pixels, distance, y, x, y, min(x + 1, width - 1))
+                _copy_if_nearer(pixels, distance, y, x, min(y + 1, height - 1), x)
+                _copy_if_nearer(pixels, distance, y, x, y, min(x + 1, width - 1))

@@ -8,12 +8,12 @@ Box = tuple[slice, slice]
 
 @dataclass(frozen=True)
 class Tile:
-    core: Box  # The pixels that it answers for.
+    core: Box  # The pixels that it labels.
     outer: Box  # Those that it reads.
 
     @classmethod
     def around(cls, core: Box, shape: tuple[int, ...], halo: int, grid: int) -> "Tile":
-        """The outer box starts on a multiple of `grid`, so that coarse grids line up with the image's."""
+        """Add a halo to `core`. The outer box starts on a multiple of `grid`, so that coarse grids line up."""
         rows, columns = (
             slice(max(part.start - halo, 0) // grid * grid, min(part.stop + halo, side))
             for part, side in zip(core, shape, strict=False)
@@ -39,13 +39,13 @@ def shift_box(box: Box, down: int, across: int) -> Box:
 
 
 def split_into_tiles(shape: tuple[int, ...], side: int, halo: int = 0, grid: int = 1) -> list[Tile]:
-    """In raster order."""
+    """Cover an image with square tiles of `side` pixels, in raster order."""
     rows, columns = ([slice(start, min(start + side, n)) for start in range(0, n, side)] for n in shape[:2])
     return [Tile.around(core, shape, halo, grid) for core in product(rows, columns)]
 
 
 def split_into_boxes(shape: tuple[int, ...], down: int, across: int) -> list[Box]:
-    """So many boxes each way, of nearly equal size."""
+    """Cover an image with `down` x `across` boxes of nearly equal size, in raster order."""
     rows, columns = (
         [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
         for length, count in zip(shape, (down, across), strict=False)

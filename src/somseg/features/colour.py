@@ -16,7 +16,7 @@ FEATURE_SETS = tuple(prefix + space for space in _SPACES for prefix in ("", "i")
 
 
 def colour_planes(rgb: np.ndarray, features: str, spare: int = 0) -> np.ndarray:
-    """(features + spare, pixels) float32 from (..., 3) 8-bit RGB; the spare planes are left for the caller.
+    """Convert (..., 3) uint8 RGB to (features + spare, pixels) float32; the spare planes are left for the caller.
 
     `features` is a colour space, after an "i" if the intensity (r + g + b) / 3 is to come first.
     Distances are the space's own; u, v, a and b keep OpenCV's offsets.
@@ -25,36 +25,37 @@ def colour_planes(rgb: np.ndarray, features: str, spare: int = 0) -> np.ndarray:
     first = len(features) - 3
     planes = np.empty((len(features) + spare, pixels.shape[1]), np.float32)
     if first:
-        _intensity(pixels.ravel(), planes[0])
+        _fill_intensity(pixels.ravel(), planes[0])
     codes, units = colour_codes(pixels, features[-3:])
-    _split(codes.ravel(), units, *planes[first : first + 3])
+    _split_planes(codes.ravel(), units, *planes[first : first + 3])
     return planes
 
 
 def colour_codes(rgb: np.ndarray, space: str) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W, 3) uint8 in a colour space, and what one step along each axis is worth."""
+    """Convert (H, W, 3) uint8 RGB to a colour space's 8-bit codes; also return the (3,) size of a step on each axis."""
     code, units = _SPACES[space]
     return rgb if code is None else cv2.cvtColor(rgb, code), np.array(units, np.float32)
 
 
 def grey_levels(rgb: np.ndarray) -> np.ndarray:
-    """(r + g + b) / 3, rounded to 8 bits."""
+    """Convert (H, W, 3) uint8 RGB to (H, W) uint8 by (r + g + b) / 3, rounded."""
     grey = np.empty(rgb.shape[:-1], np.uint8)
-    map_row_blocks(lambda rows: _grey(rgb[rows].ravel(), grey[rows].ravel()), grey.shape, block=1 << 20)
+    map_row_blocks(lambda rows: _fill_grey_levels(rgb[rows].ravel(), grey[rows].ravel()), grey.shape, block=1 << 20)
     return grey
 
 
 def count_colours(rgb: np.ndarray, enough: int) -> int:
-    """The number of distinct colours among (N, 3) pixels, or `enough` if there are more."""
-    for some in (rgb[:: max(len(rgb) // (8 * enough), 1)], rgb):
-        found = len(set((some @ np.array([1 << 16, 1 << 8, 1])).tolist()))
-        if found >= enough:
+    """Count the distinct colours among (N, 3) pixels, but return `enough` if there are more."""
+    for pixels in (rgb[:: max(len(rgb) // (8 * enough), 1)], rgb):
+        count = len(set((pixels @ np.array([1 << 16, 1 << 8, 1])).tolist()))
+        if count >= enough:
             break
-    return min(found, enough)
+    return min(count, enough)
 
 
 @kernel
-def _split(pixels: np.ndarray, units: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
+def _split_planes(pixels: np.ndarray, units: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
+    """Split (3 N,) interleaved codes into three (N,) planes, each times its unit."""
     unit_a, unit_b, unit_c = units[0], units[1], units[2]
     for i in range(len(a)):
         a[i] = np.float32(pixels[3 * i]) * unit_a
@@ -63,12 +64,12 @@ def _split(pixels: np.ndarray, units: np.ndarray, a: np.ndarray, b: np.ndarray, 
 
 
 @kernel
-def _intensity(pixels: np.ndarray, out: np.ndarray) -> None:
+def _fill_intensity(pixels: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = np.float32(np.int32(pixels[3 * i] + pixels[3 * i + 1] + pixels[3 * i + 2])) * np.float32(1 / 3)
 
 
 @kernel
-def _grey(pixels: np.ndarray, out: np.ndarray) -> None:
+def _fill_grey_levels(pixels: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = np.uint16(pixels[3 * i] + pixels[3 * i + 1] + pixels[3 * i + 2] + 1) // np.uint16(3)

@@ -13,39 +13,39 @@ from somseg.core.kernels.lanes import LANES, lane_sum, load, round_up, splat, sq
 
 
 def soft_counts(prototypes: np.ndarray, softness: float) -> np.ndarray:
-    """(nodes, bins) float32: what a pixel of each node adds to a histogram. Bins are padded to whole lanes."""
+    """Return what a pixel of each node adds to a histogram, as (nodes, bins) float32 padded to whole lanes."""
     lengths = np.square(prototypes).sum(axis=1)
-    apart = lengths[:, None] + lengths - 2 * prototypes @ prototypes.T
+    squared_distances = lengths[:, None] + lengths - 2 * prototypes @ prototypes.T
     # The floor keeps sums away from subnormal numbers, which are slow.
-    near = np.exp(np.maximum(apart * (-0.5 / softness**2), -20), dtype=np.float32)
-    out = np.zeros((len(near), round_up(len(near))), np.float32)
-    np.divide(near, near.sum(axis=1, keepdims=True), out=out[:, : len(near)])
+    weights = np.exp(np.maximum(squared_distances * (-0.5 / softness**2), -20), dtype=np.float32)
+    out = np.zeros((len(weights), round_up(len(weights))), np.float32)
+    np.divide(weights, weights.sum(axis=1, keepdims=True), out=out[:, : len(weights)])
     return out
 
 
 def cell_histograms(nodes: np.ndarray, counts: np.ndarray, cell: int) -> np.ndarray:
-    """(H / cell, W / cell, bins) from an int32 image of nodes. Each sums to 1."""
+    """Pool an (H, W) int32 image of nodes and their `soft_counts` into (H / cell, W / cell, bins) that sum to 1."""
     out = np.empty((-(-nodes.shape[0] // cell), -(-nodes.shape[1] // cell), counts.shape[1]), np.float32)
-    _pool(nodes, counts, cell, out)
+    _pool_cells(nodes, counts, cell, out)
     return out
 
 
 def smooth_histograms(cells: np.ndarray, step: int = 1) -> np.ndarray:
-    """Blurred by [1 2 1] each way, keeping every `step`th cell."""
+    """Blur (rows, columns, bins) histograms by [1 2 1] each way, and keep every `step`th cell."""
     out = np.empty((-(-cells.shape[0] // step), -(-cells.shape[1] // step), cells.shape[2]), np.float32)
     _smooth(cells, step, out)
     return out
 
 
 def histogram_contrast(cells: np.ndarray) -> np.ndarray:
-    """(H, W): Hellinger distance between the cells on either side of each, across and down together."""
+    """Return the (rows, columns) Hellinger distance between each cell's opposite neighbours, both ways together."""
     out = np.empty(cells.shape[:2], np.float32)
     _contrast(cells, np.empty((3, *cells.shape[1:]), np.float32), out)
     return out
 
 
 @kernel
-def _pool(nodes: np.ndarray, counts: np.ndarray, cell: int, out: np.ndarray) -> None:
+def _pool_cells(nodes: np.ndarray, counts: np.ndarray, cell: int, out: np.ndarray) -> None:
     height, width = nodes.shape
     for y in range(out.shape[0]):
         top, bottom = y * cell, min((y + 1) * cell, height)
@@ -62,25 +62,23 @@ def _pool(nodes: np.ndarray, counts: np.ndarray, cell: int, out: np.ndarray) -> 
 
 @helper
 def blur_row(up: np.ndarray, middle: np.ndarray, down: np.ndarray, step: int, out: np.ndarray) -> None:
-    """One row of `smooth_histograms`, from three rows of cells. `step` is 1 or 2."""
+    """Write one row of `smooth_histograms`, from three (columns, bins) rows of cells. `step` is 1 or 2."""
     last = len(middle) - 1
     for first in range(0, len(out), 16):  # Each lane takes a few cells in turn, while they are in the nearest cache.
         for k in range(0, middle.shape[1], LANES):
-            left, centre = (
-                _column(up, middle, down, max(first * step - 1, 0), k),
-                _column(up, middle, down, first * step, k),
-            )
+            left = _blur_column(up, middle, down, max(first * step - 1, 0), k)
+            centre = _blur_column(up, middle, down, first * step, k)
             for u in range(first, min(first + 16, len(out))):
-                right = _column(up, middle, down, min(u * step + 1, last), k)
+                right = _blur_column(up, middle, down, min(u * step + 1, last), k)
                 store(out, (u, k), (left + 2 * centre + right) * 0.0625)
                 if step == 1:
                     left, centre = centre, right
                 else:
-                    left, centre = right, _column(up, middle, down, min(2 * u + 2, last), k)
+                    left, centre = right, _blur_column(up, middle, down, min(2 * u + 2, last), k)
 
 
 @helper
-def _column(up: np.ndarray, middle: np.ndarray, down: np.ndarray, x: int, k: int) -> Any:
+def _blur_column(up: np.ndarray, middle: np.ndarray, down: np.ndarray, x: int, k: int) -> Any:
     return load(up, (x, k)) + 2 * load(middle, (x, k)) + load(down, (x, k))
 
 
@@ -93,6 +91,7 @@ def _smooth(cells: np.ndarray, step: int, out: np.ndarray) -> None:
 
 @kernel
 def _contrast(cells: np.ndarray, roots: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` for `histogram_contrast`. `roots` is (3, columns, bins) scratch space."""
     height, width, bins = cells.shape
     for y in range(-1, height):
         below = min(y + 1, height - 1)

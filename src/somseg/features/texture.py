@@ -8,29 +8,32 @@ from somseg.core.kernels.jit import kernel
 ORIENTED_PLANES = 5
 
 
-def pad_edges(plane: np.ndarray, right: int = 1, bottom: int = 1) -> np.ndarray:
+def _pad_edges(plane: np.ndarray, right: int = 1, bottom: int = 1) -> np.ndarray:
     return cv2.copyMakeBorder(plane, 1, bottom, 1, right, cv2.BORDER_REPLICATE)
 
 
 def oriented_energy(grey: np.ndarray, whole_numbers: bool = False) -> np.ndarray:
-    """(5, H/2, W/2) from a uint8 image: change in four directions and spottiness, over 2 x 2 pixels.
+    """Measure change in four directions and spottiness in an (H, W) uint8 image, pooled over 2 x 2 pixels.
 
-    It is float32, or ten times that as uint16.
+    Returns (5, H/2, W/2) float32, or ten times that as uint16 if `whole_numbers`.
     """
     height, width = grey.shape
     out = np.empty((ORIENTED_PLANES, (height + 1) // 2, (width + 1) // 2), np.uint16 if whole_numbers else np.float32)
     rows = np.empty((ORIENTED_PLANES, 2 * out.shape[2]), np.int16)
-    _oriented(pad_edges(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out)
+    _fill_oriented_energy(
+        _pad_edges(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out
+    )
     return out
 
 
 def gradient_sizes(lab: np.ndarray, out: np.ndarray) -> None:
-    """Write two planes: the length of the gradient of lightness, and of the two hue planes together."""
-    _gradients(pad_edges(lab[0]), pad_edges(lab[1]), pad_edges(lab[2]), out[0], out[1])
+    """Write to (2, H, W) `out` the gradient magnitudes of (3, H, W) Lab: of lightness, and of a and b together."""
+    _fill_gradient_sizes(_pad_edges(lab[0]), _pad_edges(lab[1]), _pad_edges(lab[2]), out[0], out[1])
 
 
 @kernel
-def _oriented(grey: np.ndarray, rows: np.ndarray, gain: float, out: np.ndarray) -> None:
+def _fill_oriented_energy(grey: np.ndarray, rows: np.ndarray, gain: float, out: np.ndarray) -> None:
+    """Fill (5, h, w) `out` from the padded (2 h + 2, 2 w + 2) image. `rows` is (5, 2 w) int16 scratch space."""
     across, down, falling, rising, spots = rows[0], rows[1], rows[2], rows[3], rows[4]
     short = np.int16
     for y in range(out.shape[1]):
@@ -48,21 +51,24 @@ def _oriented(grey: np.ndarray, rows: np.ndarray, gain: float, out: np.ndarray) 
             lower = short(4 * short(c[x + 1]) - short(c[x] + c[x + 2] + b[x + 1] + d[x + 1]))
             spots[x] = short(abs(upper) + abs(lower)) >> 1
         for plane in range(len(out)):
-            row, to = rows[plane], out[plane, y]
-            for x in range(len(to)):
-                to[x] = np.float32(np.int32(row[2 * x] + row[2 * x + 1])) * gain
+            row, out_row = rows[plane], out[plane, y]
+            for x in range(len(out_row)):
+                out_row[x] = np.float32(np.int32(row[2 * x] + row[2 * x + 1])) * gain
 
 
 @kernel
-def _gradients(light: np.ndarray, a: np.ndarray, b: np.ndarray, of_light: np.ndarray, of_hue: np.ndarray) -> None:
+def _fill_gradient_sizes(
+    light: np.ndarray, a: np.ndarray, b: np.ndarray, of_light: np.ndarray, of_hue: np.ndarray
+) -> None:
+    """Fill two (H, W) planes from three padded (H + 2, W + 2) ones, by central differences."""
     for y in range(len(of_light)):
-        up, row, down, to = light[y], light[y + 1], light[y + 2], of_light[y]
-        for x in range(len(to)):
+        up, row, down, out_row = light[y], light[y + 1], light[y + 2], of_light[y]
+        for x in range(len(out_row)):
             dx, dy = row[x + 2] - row[x], down[x + 1] - up[x + 1]
-            to[x] = np.sqrt(dx * dx + dy * dy)
-        up, row, down, to = a[y], a[y + 1], a[y + 2], of_hue[y]
+            out_row[x] = np.sqrt(dx * dx + dy * dy)
+        up, row, down, out_row = a[y], a[y + 1], a[y + 2], of_hue[y]
         up_b, row_b, down_b = b[y], b[y + 1], b[y + 2]
-        for x in range(len(to)):
+        for x in range(len(out_row)):
             dx, dy = row[x + 2] - row[x], down[x + 1] - up[x + 1]
             ex, ey = row_b[x + 2] - row_b[x], down_b[x + 1] - up_b[x + 1]
-            to[x] = np.sqrt(dx * dx + dy * dy + ex * ex + ey * ey)
+            out_row[x] = np.sqrt(dx * dx + dy * dy + ex * ex + ey * ey)

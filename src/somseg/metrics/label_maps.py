@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from somseg.core.errors import SomsegError
 from somseg.regions.labels import joint_counts, look_up
 
+HumanMaps = Iterable[Iterable[ArrayLike]]  # For each image, one label map for each person.
 
-def dense_labels(labels: Any, name: str) -> tuple[np.ndarray, int]:
-    """An int32 copy in which 0 stays 0 and other labels count from 1 with few gaps, and the greatest label."""
+
+def dense_labels(labels: ArrayLike, name: str) -> tuple[np.ndarray, int]:
+    """Check a label map, and return an int32 copy with its greatest label. 0 stays 0, and others leave few gaps."""
     labels = np.asarray(labels)
     if labels.ndim != 2 or labels.size == 0:
         raise SomsegError(f"{name} must be a (height, width) array, not one of shape {labels.shape}.")
@@ -29,26 +31,28 @@ def dense_labels(labels: Any, name: str) -> tuple[np.ndarray, int]:
     return np.array(labels, np.int32, order="C"), int(greatest)
 
 
-def paired_maps(label_maps: Iterable[Any], human_maps: Iterable[Any]) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-    """Each image's label map with its human maps, all dense."""
+def paired_maps(
+    label_maps: Iterable[ArrayLike], human_maps: HumanMaps
+) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """Yield each image's label map with its human maps, all checked and dense."""
     number = 0
     for number, (labels, humans) in enumerate(zip_longest(label_maps, human_maps), 1):
         if labels is None or humans is None:
             raise SomsegError(f"Image {number} has no {'label map' if labels is None else 'human maps'}.")
         if isinstance(humans, np.ndarray) and humans.ndim == 2:
             humans = [humans]
-        found = dense_labels(labels, f"Label map {number}")[0]
-        drawn = [dense_labels(human, f"A human map of image {number}")[0] for human in humans]
-        if {human.shape for human in drawn} != {found.shape}:
-            shapes = [human.shape for human in drawn]
-            raise SomsegError(f"Label map {number} has shape {found.shape}, but its human maps have {shapes}.")
-        yield found, drawn
+        dense = dense_labels(labels, f"Label map {number}")[0]
+        dense_humans = [dense_labels(human, f"A human map of image {number}")[0] for human in humans]
+        if {human.shape for human in dense_humans} != {dense.shape}:
+            shapes = [human.shape for human in dense_humans]
+            raise SomsegError(f"Label map {number} has shape {dense.shape}, but its human maps have {shapes}.")
+        yield dense, dense_humans
     if not number:
         raise SomsegError("There is nothing to score: no label map was given.")
 
 
 def overlaps(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pairs of labels that occur together in two dense label maps, and how many pixels each has."""
+    """Return the sparse contingency table of two dense label maps: label in `a`, label in `b` and pixel count."""
     shape = int(a.max()) + 1, int(b.max()) + 1
     if shape[0] * shape[1] <= 4 * a.size:
         table = joint_counts(a, b, shape)

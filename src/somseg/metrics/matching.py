@@ -1,6 +1,5 @@
 """Pairing the pixels of two boundary maps, one to one, within a distance."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,31 +7,29 @@ import numpy as np
 from somseg.core.kernels.jit import kernel
 
 
-@dataclass(frozen=True, eq=False)
 class Matcher:
-    """Found pixels are numbered in raster order, so those within reach in one row are a range of numbers."""
+    """Pairs the pixels of one (H, W) bool boundary map, `found`, with those of human ones within `tolerance`.
 
-    frame: int
-    before: np.ndarray  # For each place in the framed map, how many found pixels come before it.
-    rings: list[tuple[np.ndarray, np.ndarray]]  # Outwards: each one's offsets, nearest first, and its disc's rows.
+    Found pixels are numbered in raster order, so those within reach in one row are a range of numbers.
+    """
 
-    @classmethod
-    def of(cls, found: np.ndarray, reach: float) -> "Matcher":
-        frame = int(reach)
-        found = np.pad(found, frame)
-        before = np.zeros(found.size + 1, np.int32)
+    def __init__(self, found: np.ndarray, tolerance: float) -> None:
+        self.margin = margin = int(tolerance)
+        found = np.pad(found, margin)
+        width = found.shape[1]
+        self.before = before = np.zeros(found.size + 1, np.int32)  # The found pixels before each flat position.
         before[1:] = found.ravel()
         np.cumsum(before, out=before)
-        y, x = np.mgrid[-frame : frame + 1, -frame : frame + 1].reshape(2, -1)
+        y, x = np.mgrid[-margin : margin + 1, -margin : margin + 1].reshape(2, -1)
         order = np.argsort(np.hypot(y, x), kind="stable")
-        apart, offsets = np.hypot(y, x)[order], (y * found.shape[1] + x)[order]
-        radii = [-1.0, *(radius for step in range(60) if (radius := 5.1 * 1.3**step) < reach), reach]
-        rings = [(offsets[(a < apart) & (apart <= b)], _spans(b, found.shape[1])) for a, b in pairwise(radii)]
-        return cls(frame, before, rings)
+        distances, offsets = np.hypot(y, x)[order], (y * width + x)[order]
+        radii = [-1.0, *(radius for step in range(60) if (radius := 5.1 * 1.3**step) < tolerance), tolerance]
+        # Outwards: each ring's offsets, nearest first, and the rows of its disc.
+        self.rings = [(offsets[(a < distances) & (distances <= b)], _disc_rows(b, width)) for a, b in pairwise(radii)]
 
-    def matched(self, human: np.ndarray) -> np.ndarray:
-        """Which found pixels get a partner, in the most pairs there can be. The nearest pair off first."""
-        pixels = np.flatnonzero(np.pad(human, self.frame))
+    def match(self, human: np.ndarray) -> np.ndarray:
+        """Return which found pixels get a partner in a maximum matching. The nearest pair off first."""
+        pixels = np.flatnonzero(np.pad(human, self.margin))
         human_of, reached_from = np.full((2, self.before[-1]), -1, np.int32)
         found_of, queue = np.full((2, len(pixels)), -1, np.int32)
         for offsets, spans in self.rings:
@@ -42,8 +39,8 @@ class Matcher:
         return human_of >= 0
 
 
-def _spans(radius: float, width: int) -> np.ndarray:
-    """Where each row of a disc starts and stops, from the middle outwards."""
+def _disc_rows(radius: float, width: int) -> np.ndarray:
+    """Return the (rows, 2) flat offsets at which each row of a disc starts and stops, from the middle outwards."""
     rows = np.array(sorted(range(-int(radius), int(radius) + 1), key=abs))
     half_widths = np.sqrt(radius**2 - rows**2).astype(int)
     return rows[:, None] * width + np.column_stack([-half_widths, half_widths + 1])
@@ -60,7 +57,12 @@ def _pair_nearest(
     found_of: np.ndarray,
     queue: np.ndarray,
 ) -> None:
-    """Only a human pixel with a free found one in its disc tries the offsets."""
+    """Greedily pair free pixels that lie at one of the flat `offsets`, nearest first.
+
+    `humans` holds the human pixels' flat positions, `free_before` the running count of unpaired found pixels, and
+    `spans` the disc's rows. `human_of` and `found_of` hold each pixel's partner or -1, and `queue` is scratch space.
+    Only a human pixel with a free found one in its disc tries the offsets.
+    """
     waiting = 0
     for human in range(len(humans)):
         at, near = humans[human], False
@@ -89,7 +91,10 @@ def _augment(
     found_of: np.ndarray,
     queue: np.ndarray,
 ) -> None:
-    """Add pairs along augmenting paths, which unpair nothing."""
+    """Add pairs along augmenting paths, which unpair nothing.
+
+    The arguments are those of `_pair_nearest`. `reached_from` is scratch space, -1 for each found pixel.
+    """
     for start in range(len(humans)):
         queue[0], head, tail, free = start, 0, np.int64(found_of[start] < 0), -1
         while head < tail and free < 0:

@@ -8,30 +8,36 @@ from somseg.regions.connect import Runs
 
 
 def regions_and_classes(classes: np.ndarray, min_area: float) -> tuple[np.ndarray, np.ndarray]:
-    """The region image of a class image (0 is masked), and the class of each region.
+    """Split an (H, W) class image (0 is masked) into regions; return their image and each one's class.
 
     Smaller ones first, a region under `min_area` takes the class of the neighbour with which it
     shares the longest border. An island in the mask has no neighbour, and stays.
     """
     runs = Runs.from_labels(classes)
-    regions, kinds, areas = runs.connected()
+    regions, region_classes, areas = runs.connected()
     small = areas < min_area
     small[0] = False
     if small.any():
-        numbers, kinds = absorb_small_regions(runs.contacts(regions, small), kinds, areas, min_area)
+        numbers, region_classes = absorb_small_regions(runs.contacts(regions, small), region_classes, areas, min_area)
         regions = numbers.take(regions)
-    return runs.paint(regions), kinds
+    return runs.paint(regions), region_classes
 
 
 def absorb_small_regions(
-    contacts: np.ndarray, kinds: np.ndarray, areas: np.ndarray, min_area: float
+    contacts: np.ndarray, classes: np.ndarray, areas: np.ndarray, min_area: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's new number, and the class of each new region. `contacts` has those of every small region."""
-    owner, lists = np.arange(len(kinds), dtype=np.int32), np.full((2, len(kinds)), -1, np.int32)
-    scratch = np.empty(2 * len(contacts), np.int32), *np.zeros((2, len(kinds)), np.int32)
-    _absorb(contacts, np.flatnonzero(areas[1:] < min_area) + 1, float(min_area), kinds, areas, owner, *lists, *scratch)
-    numbers, merged_kinds = np.zeros((2, len(kinds)), np.int32)
-    return numbers, merged_kinds[: _renumber(owner, kinds, numbers, merged_kinds) + 1]
+    """Absorb small regions in a region graph; return each region's new number, and each new region's class.
+
+    `contacts` is (N, 3), as `Runs.contacts` gives it, and has those of every small region.
+    `classes` and `areas` are indexed by region, and `areas` is overwritten.
+    """
+    parent, lists = np.arange(len(classes), dtype=np.int32), np.full((2, len(classes)), -1, np.int32)
+    scratch = np.empty(2 * len(contacts), np.int32), *np.zeros((2, len(classes)), np.int32)
+    _absorb(
+        contacts, np.flatnonzero(areas[1:] < min_area) + 1, float(min_area), classes, areas, parent, *lists, *scratch
+    )
+    numbers, new_classes = np.zeros((2, len(classes)), np.int32)
+    return numbers, new_classes[: _renumber(parent, classes, numbers, new_classes) + 1]
 
 
 @kernel
@@ -39,28 +45,33 @@ def _absorb(
     contacts: np.ndarray,
     waiting: np.ndarray,
     min_area: float,
-    kinds: np.ndarray,
+    classes: np.ndarray,
     areas: np.ndarray,
-    owner: np.ndarray,
+    parent: np.ndarray,
     head: np.ndarray,
     tail: np.ndarray,
-    following: np.ndarray,
+    next_entry: np.ndarray,
     border: np.ndarray,
     neighbours: np.ndarray,
 ) -> None:
+    """Join each region in `waiting` to a neighbour, in the union-find forest `parent`.
+
+    The rest is scratch space: `head` and `tail` (-1) and `border` and `neighbours` (0) for each region,
+    and `next_entry` for each side of each contact.
+    """
     # Each small region has a linked list of its contacts; entry 2c + s is side s of contact c.
     for entry in range(2 * len(contacts)):
         region = contacts[entry >> 1, entry & 1]
         if areas[region] < min_area:
             if head[region] < 0:
                 tail[region] = entry
-            following[entry], head[region] = head[region], entry
+            next_entry[entry], head[region] = head[region], entry
     limit, left = 1.0, len(waiting)
     while left:
         limit, kept = min(4 * limit, min_area), 0
         for turn in range(left):
             region = waiting[turn]
-            if owner[region] != region or areas[region] >= min_area:
+            if parent[region] != region or areas[region] >= min_area:
                 continue
             if areas[region] >= limit:
                 waiting[kept] = region
@@ -68,7 +79,7 @@ def _absorb(
                 continue
             count, best, entry = 0, 0, head[region]
             while entry >= 0:
-                other = find(owner, contacts[entry >> 1, 1 - (entry & 1)])
+                other = find(parent, contacts[entry >> 1, 1 - (entry & 1)])
                 if other != region:
                     if border[other] == 0:
                         neighbours[count] = other
@@ -76,7 +87,7 @@ def _absorb(
                     border[other] += contacts[entry >> 1, 2]
                     if border[other] > border[best] or (border[other] == border[best] and other < best):
                         best = other
-                entry = following[entry]
+                entry = next_entry[entry]
             if count == 0:
                 continue
             # The region takes the best neighbour's class, and so joins every neighbour of that class.
@@ -84,23 +95,24 @@ def _absorb(
             for i in range(count + 1):
                 other = neighbours[i]
                 border[other] = 0
-                if other != best and (other == region or kinds[other] == kinds[best]):
-                    owner[other] = best
+                if other != best and (other == region or classes[other] == classes[best]):
+                    parent[other] = best
                     grown += areas[other]
                     if grown < min_area:
-                        following[tail[best]], tail[best] = head[other], tail[other]
+                        next_entry[tail[best]], tail[best] = head[other], tail[other]
             # A region that is still small is still waiting: its turn is to come, or it was kept.
             areas[best] = grown
         left = kept
 
 
 @kernel
-def _renumber(owner: np.ndarray, kinds: np.ndarray, numbers: np.ndarray, merged_kinds: np.ndarray) -> int:
+def _renumber(parent: np.ndarray, classes: np.ndarray, numbers: np.ndarray, new_classes: np.ndarray) -> int:
+    """Fill `numbers` and `new_classes` from the forest, in order of first member, and return the count."""
     count = 0
-    for region in range(1, len(owner)):
-        top = find(owner, region)
-        if numbers[top] == 0:
+    for region in range(1, len(parent)):
+        root = find(parent, region)
+        if numbers[root] == 0:
             count += 1
-            numbers[top], merged_kinds[count] = count, kinds[top]
-        numbers[region] = numbers[top]
+            numbers[root], new_classes[count] = count, classes[root]
+        numbers[region] = numbers[root]
     return count

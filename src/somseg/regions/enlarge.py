@@ -1,7 +1,7 @@
 """Carry labels to a larger picture, so that borders follow its edges.
 
 Every label stays 4-connected, and labels that touched still touch. A tree of merges made at the
-small size therefore holds at the large one.
+small size therefore holds at the large one. The kernels take `pixels` as (H, 3 W) interleaved RGB.
 """
 
 import cv2
@@ -16,37 +16,36 @@ _STRIP_ROWS = 128
 
 
 def upsample_labels(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
-    """Undo `cv2.pyrDown`: even pixels keep their label, and each other one takes that of its likest neighbour."""
+    """Double int32 labels to the size of (H, W, 3) `rgb`, undoing `cv2.pyrDown`.
+
+    Even pixels keep their label, and each other one takes that of the neighbour nearest in colour.
+    """
     out = np.empty(rgb.shape[:2], np.int32)
-    _double(labels, rgb.reshape(len(rgb), -1), out)
+    _upsample(labels, rgb.reshape(len(rgb), -1), out)
     return out
 
 
 def enlarge_labels(labels: np.ndarray, rgb: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """Enlarge by up to about two, then move border pixels to the label whose mean colour fits them best."""
+    """Enlarge int32 labels by up to about two, to the size of (H, W, 3) `rgb`.
+
+    Border pixels then move to the label whose mean colour, in the (labels + 1, 3) `colours`, fits them best.
+    """
     height, width = rgb.shape[:2]
     out = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     pixels = rgb.reshape(height, -1)
 
-    def settle(top: int) -> None:
-        _settle(
-            out,
-            pixels,
-            colours,
-            top,
-            min(top + _STRIP_ROWS, height),
-            np.empty((width + 64 * _MAX_MOVES, 3), np.int32),
-            np.empty(width, np.int32),
-        )
+    def refine_strip(top: int) -> None:
+        scratch = np.empty((width + 64 * _MAX_MOVES, 3), np.int32), np.empty(width, np.int32)
+        _refine_borders(out, pixels, colours, top, min(top + _STRIP_ROWS, height), *scratch)
 
     # A strip reads the rows beside it, so neighbouring strips never run together.
     for first in (0, _STRIP_ROWS):
-        parallel_map(settle, range(first, height, 2 * _STRIP_ROWS), height * width)
+        parallel_map(refine_strip, range(first, height, 2 * _STRIP_ROWS), height * width)
     return out
 
 
 @helper
-def _gap(pixels: np.ndarray, y: int, x: int, v: int, u: int) -> int:
+def _colour_distance(pixels: np.ndarray, y: int, x: int, v: int, u: int) -> int:
     p, q, a, b = np.uint64(3 * x), np.uint64(3 * u), np.uint64(y), np.uint64(v)
     one, two = np.uint64(1), np.uint64(2)
     red, green = np.int32(pixels[a, p]) - pixels[b, q], np.int32(pixels[a, p + one]) - pixels[b, q + one]
@@ -54,64 +53,79 @@ def _gap(pixels: np.ndarray, y: int, x: int, v: int, u: int) -> int:
 
 
 @kernel
-def _double(labels: np.ndarray, pixels: np.ndarray, out: np.ndarray) -> None:
+def _upsample(labels: np.ndarray, pixels: np.ndarray, out: np.ndarray) -> None:
     height, width = out.shape
     for y in range(0, height, 2):
         small, row = labels[y >> 1], out[y]
         for i in range((width - 1) >> 1):
             left, right, x = small[i], small[i + 1], 2 * i + 1
             row[2 * i] = left
-            row[x] = left if _gap(pixels, y, x, y, x - 1) <= _gap(pixels, y, x, y, x + 1) else right
+            row[x] = (
+                left if _colour_distance(pixels, y, x, y, x - 1) <= _colour_distance(pixels, y, x, y, x + 1) else right
+            )
         row[width - 1] = row[(width - 1) & ~1] = small[len(small) - 1]
     for y in range(1, height, 2):
         below = y + 1 if y + 1 < height else y - 1
         up, row, down = out[y - 1], out[y], out[below]
         for x in range(width):
             above, under = up[x], down[x]
-            row[x] = above if _gap(pixels, y, x, y - 1, x) <= _gap(pixels, y, x, below, x) else under
+            row[x] = (
+                above if _colour_distance(pixels, y, x, y - 1, x) <= _colour_distance(pixels, y, x, below, x) else under
+            )
 
 
 @helper
-def _misfit(pixels: np.ndarray, y: int, x: int, colours: np.ndarray, label: int) -> int:
-    misfit = 0
+def _colour_error(pixels: np.ndarray, y: int, x: int, colours: np.ndarray, label: int) -> int:
+    error = 0
     for band in range(3):
-        misfit += (np.int32(pixels[y, 3 * x + band]) - colours[label, band]) ** 2
-    return misfit
+        error += (np.int32(pixels[y, 3 * x + band]) - colours[label, band]) ** 2
+    return error
 
 
 @helper
-def _at(labels: np.ndarray, y: int, x: int) -> int:
+def _label_at(labels: np.ndarray, y: int, x: int) -> int:
     return labels[y, x] if 0 <= y < labels.shape[0] and 0 <= x < labels.shape[1] else -1
 
 
 @helper
 def _better_label(labels: np.ndarray, pixels: np.ndarray, colours: np.ndarray, y: int, x: int) -> int:
-    own = labels[y, x]
-    sides = _at(labels, y - 1, x), _at(labels, y, x + 1), _at(labels, y + 1, x), _at(labels, y, x - 1)
+    """Return the label of least cost for a pixel, or its current one if a change might split or part labels."""
+    current = labels[y, x]
+    sides = (
+        _label_at(labels, y - 1, x),
+        _label_at(labels, y, x + 1),
+        _label_at(labels, y + 1, x),
+        _label_at(labels, y, x - 1),
+    )
     # Corner i lies between sides i and i + 1.
-    corners = _at(labels, y - 1, x + 1), _at(labels, y + 1, x + 1), _at(labels, y + 1, x - 1), _at(labels, y - 1, x - 1)
-    best, least = own, 1 << 30
+    corners = (
+        _label_at(labels, y - 1, x + 1),
+        _label_at(labels, y + 1, x + 1),
+        _label_at(labels, y + 1, x - 1),
+        _label_at(labels, y - 1, x - 1),
+    )
+    best, least = current, 1 << 30
     for turn in range(5):
-        label = sides[turn - 1] if turn else own
-        if label >= 0 and (turn == 0 or (label != own and label != best)):
-            cost = _misfit(pixels, y, x, colours, label)
+        label = sides[turn - 1] if turn else current
+        if label >= 0 and (turn == 0 or (label != current and label != best)):
+            cost = _colour_error(pixels, y, x, colours, label)
             for i in range(4):
                 cost -= SMOOTHNESS * ((sides[i] == label) + (corners[i] == label))
             if cost < least:
                 best, least = label, cost
-    if best == own:
-        return own
+    if best == current:
+        return current
     arms = 0
     for i in range(4):
-        if sides[i] == own:
-            arms += corners[i] != own or sides[(i + 1) & 3] != own
-        elif sides[i] >= 0 and sides[i] != best and corners[i] != own and corners[(i + 3) & 3] != own:
-            return own  # This may be the only place where the two touch.
-    return best if arms == 1 else own  # With two arms, the pixel may be what holds its label together.
+        if sides[i] == current:
+            arms += corners[i] != current or sides[(i + 1) & 3] != current
+        elif sides[i] >= 0 and sides[i] != best and corners[i] != current and corners[(i + 3) & 3] != current:
+            return current  # This may be the only place where the two touch.
+    return best if arms == 1 else current  # With two arms, the pixel may be what holds its label together.
 
 
 @kernel
-def _settle(
+def _refine_borders(
     labels: np.ndarray,
     pixels: np.ndarray,
     colours: np.ndarray,
@@ -120,12 +134,18 @@ def _settle(
     stack: np.ndarray,
     columns: np.ndarray,
 ) -> None:
+    """Relabel the border pixels of rows `top` to `bottom` in place, following each change for a few pixels.
+
+    `stack`, with rows of y, x and moves, and the (W,) `columns` are scratch space.
+    """
     height, width = labels.shape
     for y in range(top, bottom):
         up, row, down = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, height - 1)]
         for x in range(width - 2):
-            own = row[x + 1]
-            columns[x + 1] = (own ^ row[x]) | (own ^ row[x + 2]) | (own ^ up[x + 1]) | (own ^ down[x + 1])
+            current = row[x + 1]
+            columns[x + 1] = (
+                (current ^ row[x]) | (current ^ row[x + 2]) | (current ^ up[x + 1]) | (current ^ down[x + 1])
+            )
         columns[0] = columns[width - 1] = 1
         for start in range(width):
             if columns[start] == 0:
@@ -134,11 +154,11 @@ def _settle(
             while waiting:
                 waiting -= 1
                 v, u, moves = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
-                own, label = labels[v, u], _better_label(labels, pixels, colours, v, u)
+                current, label = labels[v, u], _better_label(labels, pixels, colours, v, u)
                 labels[v, u] = label
-                if label != own and moves < _MAX_MOVES:
+                if label != current and moves < _MAX_MOVES:
                     for side in range(4):
                         j, i = v + (side == 2) - (side == 0), u + (side == 1) - (side == 3)
-                        if top <= j < bottom and _at(labels, j, i) == own:
+                        if top <= j < bottom and _label_at(labels, j, i) == current:
                             stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = j, i, moves + 1
                             waiting += 1

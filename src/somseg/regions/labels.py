@@ -7,14 +7,16 @@ from somseg.core.parallel import map_row_blocks
 
 
 def look_up(table: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """`table[labels]`, on threads and without NumPy's 64-bit copy of the labels."""
-    to = np.empty(labels.shape, table.dtype) if out is None else out
-    map_row_blocks(lambda rows: _look_up(table, labels[rows].ravel(), to[rows].ravel()), labels.shape, block=1 << 18)
-    return to
+    """Return `table[labels]` for (H, W) labels, on threads and without NumPy's 64-bit copy of the labels."""
+    result = np.empty(labels.shape, table.dtype) if out is None else out
+    map_row_blocks(
+        lambda rows: _look_up(table, labels[rows].ravel(), result[rows].ravel()), labels.shape, block=1 << 18
+    )
+    return result
 
 
 def joint_counts(a: np.ndarray, b: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """How many pixels hold each pair of values of two label images."""
+    """Count the pixels that hold each pair of values of two (H, W) label images, in a table of `shape`."""
 
     def count(rows: slice) -> np.ndarray:
         table = np.zeros(shape, np.int64)

@@ -18,14 +18,14 @@ class Measures:
     means: np.ndarray  # One column a band.
 
     def moved(self, x: int, y: int) -> "Measures":
-        return Measures(
-            self.areas, self.centres + np.array([x, y]), self.boxes + np.array([x, y, x, y], np.int32), self.means
-        )
+        """Shift the positions right by `x` and down by `y`."""
+        shift = np.array([x, y, x, y], np.int32)
+        return Measures(self.areas, self.centres + shift[:2], self.boxes + shift, self.means)
 
     def grouped(self, groups: np.ndarray, count: int) -> "Measures":
-        """The measures of unions of labels, numbered from 0. An empty group has NaN for its centre and means."""
+        """Measure unions of labels, given each label's group from 0. An empty group has NaN centre and means."""
         areas = np.bincount(groups, self.areas, count)
-        totals = [np.bincount(groups, each * self.areas, count) for each in (*self.centres.T, *self.means.T)]
+        totals = [np.bincount(groups, column * self.areas, count) for column in (*self.centres.T, *self.means.T)]
         means = np.column_stack(totals) / np.where(areas > 0, areas, np.nan)[:, None]
         boxes = np.zeros((4, count), self.boxes.dtype)
         boxes[:, groups] = self.boxes.T
@@ -35,12 +35,12 @@ class Measures:
 
 
 def measure(labels: np.ndarray, count: int, pixels: np.ndarray) -> Measures:
-    """Measure labels 1 to `count` of an int32 image. A label that does not occur gets zeros."""
+    """Measure labels 1 to `count` of an (H, W) int32 image over (H, W, C) pixels. An absent label gets zeros."""
     return measure_runs(Runs.from_labels(labels), count, pixels)
 
 
 def measure_runs(runs: Runs, count: int, pixels: np.ndarray, corner: tuple[int, int] = (0, 0)) -> Measures:
-    """The same, for runs that start at a row and column of the pixels. Positions count from there."""
+    """Do as `measure` for runs that start at `corner`, a row and column of the pixels. Positions count from there."""
     sums = np.zeros((count + 1, 3 + pixels.shape[2]))
     boxes = np.zeros((count + 1, 4), np.int32)
     rows = np.ascontiguousarray(pixels[corner[0] :]).reshape(len(pixels) - corner[0], -1)
@@ -60,25 +60,29 @@ def _sum_runs(
     sums: np.ndarray,
     boxes: np.ndarray,
 ) -> None:
+    """Add each run to its label's row of `sums` (area, x, y, then the bands) and of `boxes`.
+
+    `pixels` is (H, W x bands), and the runs start at its column `left`.
+    """
     bands = sums.shape[1] - 3
     for y in range(len(offsets) - 1):
         values, start = pixels[y][left * bands :], 0
         for run in range(offsets[y], offsets[y + 1]):
             label, end = np.uint32(labels[run]), ends[run]
             if label:
-                own, box, length = sums[label], boxes[label], end - start
-                if own[0] == 0:
+                totals, box, length = sums[label], boxes[label], end - start
+                if totals[0] == 0:
                     box[0], box[1] = start, y
                 box[0], box[2], box[3] = min(box[0], start), max(box[2], end), y + 1
-                own[0] += length
-                own[1] += length * (start + end) / 2
-                own[2] += length * (y + 0.5)
+                totals[0] += length
+                totals[1] += length * (start + end) / 2
+                totals[2] += length * (y + 0.5)
                 for first in range(0, bands, 3):  # Three sums at once hide each other's latency.
                     second, third = min(first + 1, bands - 1), min(first + 2, bands - 1)
-                    a, b, c = own[3 + first], own[3 + second], own[3 + third]
+                    a, b, c = totals[3 + first], totals[3 + second], totals[3 + third]
                     for at in range(start * bands, end * bands, bands):
                         a += values[np.uint64(at + first)]
                         b += values[np.uint64(at + second)]
                         c += values[np.uint64(at + third)]
-                    own[3 + first], own[3 + second], own[3 + third] = a, b, c
+                    totals[3 + first], totals[3 + second], totals[3 + third] = a, b, c
             start = end

@@ -62,6 +62,7 @@ def outlines(runs: Runs, spacing: int | None = None) -> Iterator[Outlines]:
 
 
 def _corners(runs: Runs) -> np.ndarray:
+    """Return the (corners, 6) table of positions, regions and neighbours."""
     height, width = runs.shape
     most = 2 * len(runs.ends) + height + 2
     corners = np.zeros((most, 6), np.int32 if most < 2**31 else np.int64)
@@ -73,7 +74,10 @@ def _corners(runs: Runs) -> np.ndarray:
 def _find_corners(
     width: int, offsets: np.ndarray, ends: np.ndarray, values: np.ndarray, tops: np.ndarray, corners: np.ndarray
 ) -> int:
-    """`tops` is scratch space for each run's top left corner. Corner 0 is left empty: it is west of the first."""
+    """Fill `corners` from the runs, and return their count. Corner 0 is left empty: it is west of the first.
+
+    `tops` is scratch space for each run's top left corner.
+    """
     height, count = len(offsets) - 1, 1
     for y in range(height + 1):
         has_above, has_below = y > 0, y < height
@@ -105,34 +109,34 @@ def _find_corners(
 
 @helper
 def _left_ahead(corners: np.ndarray, corner: int, heading: int) -> int:
-    """The region ahead and to the left. A corner's western regions are the eastern ones of the corner before."""
+    """Return the region ahead and to the left. A corner's western regions are the eastern ones of the one before."""
     return corners[corner - (heading >> 1), _SE if _SOUTH <= heading <= _WEST else _NE]
 
 
 @helper
-def _put(points: np.ndarray, count: int, x: int, y: int) -> int:
+def _append_point(points: np.ndarray, count: int, x: int, y: int) -> int:
     if count < len(points):
         points[count, 0], points[count, 1] = x, y
     return count + 1
 
 
 @helper
-def _walk(corners: np.ndarray, spacing: int, start: int, seen: np.ndarray, points: np.ndarray) -> int:
-    """Count a ring's points. Stores them and marks its eastward edges, unless those arrays are empty."""
+def _walk_ring(corners: np.ndarray, spacing: int, start: int, visited: np.ndarray, points: np.ndarray) -> int:
+    """Count a ring's points. Store them in `points` and mark its eastward edges `visited`, unless those are empty."""
     region, corner, heading = corners[start, _SE], start, _EAST
-    count = _put(points, 0, corners[start, _X], corners[start, _Y])
+    count = _append_point(points, 0, corners[start, _X], corners[start, _Y])
     while True:
         x, y = corners[corner, _X], corners[corner, _Y]
         if heading == _EAST:
-            if len(seen):
-                seen[corner] = 1
+            if len(visited):
+                visited[corner] = 1
             corner += 1
             for between in range((x // spacing + 1) * spacing, corners[corner, _X], spacing):
-                count = _put(points, count, between, y)
+                count = _append_point(points, count, between, y)
         elif heading == _WEST:
             corner -= 1
             for between in range((x - 1) // spacing * spacing, corners[corner, _X], -spacing):
-                count = _put(points, count, between, y)
+                count = _append_point(points, count, between, y)
         else:
             corner = corners[corner, _DOWN if heading == _SOUTH else _UP]
         x, y = corners[corner, _X], corners[corner, _Y]
@@ -148,26 +152,27 @@ def _walk(corners: np.ndarray, spacing: int, start: int, seen: np.ndarray, point
             new_neighbour = left != _left_ahead(corners, corner, (heading + 3) & 3)
             keep = new_neighbour or (y if heading & 1 else x) % spacing == 0
         if keep:
-            count = _put(points, count, x, y)
+            count = _append_point(points, count, x, y)
         if corner == start and heading == _EAST:
             return count
 
 
 @kernel
-def _find_rings(corners: np.ndarray, spacing: int, seen: np.ndarray, rings: np.ndarray) -> int:
-    """Each ring's first corner and number of points."""
+def _find_rings(corners: np.ndarray, spacing: int, visited: np.ndarray, rings: np.ndarray) -> int:
+    """Write each ring's first corner and number of points to `rings`, and return how many there are."""
     count = 0
     for corner in range(len(corners)):
         region = corners[corner, _SE]
-        if region != 0 and region != corners[corner, _NE] and not seen[corner]:
-            rings[count, 0], rings[count, 1] = corner, _walk(corners, spacing, corner, seen, rings[:0])
+        if region != 0 and region != corners[corner, _NE] and not visited[corner]:
+            rings[count, 0], rings[count, 1] = corner, _walk_ring(corners, spacing, corner, visited, rings[:0])
             count += 1
     return count
 
 
 @kernel
 def _trace_rings(
-    corners: np.ndarray, spacing: int, starts: np.ndarray, offsets: np.ndarray, seen: np.ndarray, points: np.ndarray
+    corners: np.ndarray, spacing: int, starts: np.ndarray, offsets: np.ndarray, visited: np.ndarray, points: np.ndarray
 ) -> None:
+    """Write the rings that begin at the corners `starts` to the (N, 2) `points`, each from its offset."""
     for ring in range(len(starts)):
-        _walk(corners, spacing, starts[ring], seen, points[offsets[ring] : offsets[ring + 1]])
+        _walk_ring(corners, spacing, starts[ring], visited, points[offsets[ring] : offsets[ring + 1]])

@@ -5,16 +5,17 @@ import numpy as np
 from somseg.core.kernels.jit import kernel
 
 
-def thin_lines(marks: np.ndarray) -> np.ndarray:
-    image, width = np.pad(np.ascontiguousarray(marks, bool), 1).view(np.uint8), marks.shape[1] + 2
-    around = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
-    due = np.flatnonzero(image.view(bool))
-    _thin(image.ravel(), around, _GOES, due, np.empty_like(due), image.ravel() * np.uint8(2))
+def thin_lines(mask: np.ndarray) -> np.ndarray:
+    """Thin the true pixels of an (H, W) mask to lines one pixel wide, and return them as a new mask."""
+    image, width = np.pad(np.ascontiguousarray(mask, bool), 1).view(np.uint8), mask.shape[1] + 2
+    neighbours = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
+    pending = np.flatnonzero(image.view(bool))
+    _thin(image.ravel(), neighbours, _REMOVABLE, pending, np.empty_like(pending), image.ravel() * np.uint8(2))
     return image[1:-1, 1:-1].astype(bool)
 
 
 def _thinning_tables() -> np.ndarray:
-    """For each pass and pattern, whether the centre goes. Bit i is neighbour i, anticlockwise from the east."""
+    """Tabulate by (pass, pattern) whether the centre goes. Bit i is neighbour i, anticlockwise from east."""
     x = np.arange(256) >> np.arange(8)[:, None] & 1 > 0
     sides, corners, next_sides = x[::2], x[1::2], np.roll(x[::2], -1, axis=0)
     one_arm = (~sides & (corners | next_sides)).sum(axis=0) == 1
@@ -24,35 +25,44 @@ def _thinning_tables() -> np.ndarray:
     return np.array([removable & ~face for face in faces])
 
 
-_GOES = _thinning_tables()
+_REMOVABLE = _thinning_tables()
 
 
 @kernel
 def _thin(
-    image: np.ndarray, around: np.ndarray, goes: np.ndarray, due: np.ndarray, going: np.ndarray, looks: np.ndarray
+    image: np.ndarray,
+    neighbours: np.ndarray,
+    removable: np.ndarray,
+    pending: np.ndarray,
+    removed: np.ndarray,
+    visits_left: np.ndarray,
 ) -> None:
-    """A pixel is looked at once in each kind of pass, and again only after a neighbour has gone."""
-    count, turn = len(due), 0
+    """Thin the flat, padded `image` in place. `neighbours` holds the eight flat offsets.
+
+    `pending` starts as the positions of the set pixels, `visits_left` as 2 on those, and `removed` is scratch space.
+    A pixel is visited once in each kind of pass, and again only after a neighbour has gone.
+    """
+    count, turn = len(pending), 0
     while count:
-        kept = gone = 0
-        for p in due[:count]:
+        kept = n_removed = 0
+        for p in pending[:count]:
             pattern = 0
             for bit in range(8):
-                pattern |= image[np.uint64(p + around[bit])] << bit
-            looks[p] -= 1
-            if goes[turn, pattern]:
-                going[gone] = p
-                gone += 1
-            elif looks[p]:
-                due[kept] = p
+                pattern |= image[np.uint64(p + neighbours[bit])] << bit
+            visits_left[p] -= 1
+            if removable[turn, pattern]:
+                removed[n_removed] = p
+                n_removed += 1
+            elif visits_left[p]:
+                pending[kept] = p
                 kept += 1
-        for p in going[:gone]:
+        for p in removed[:n_removed]:
             image[p] = 0
-        for p in going[:gone]:
-            for step in around:
+        for p in removed[:n_removed]:
+            for step in neighbours:
                 if image[p + step]:
-                    if looks[p + step] == 0:
-                        due[kept] = p + step
+                    if visits_left[p + step] == 0:
+                        pending[kept] = p + step
                         kept += 1
-                    looks[p + step] = 2
+                    visits_left[p + step] = 2
         count, turn = kept, 1 - turn

@@ -16,19 +16,20 @@ class MergeTree:
 
     leaves: np.ndarray  # (H, W) int32; 0 where masked.
     n_leaves: int
-    pairs: np.ndarray
+    pairs: np.ndarray  # (merges, 2) int32.
     heights: np.ndarray  # How likely people are to draw each merge's border; never falling.
 
     @property
     def n_islands(self) -> int:
+        """The number of regions that are left after every merge, since a mask keeps them apart."""
         return self.n_leaves - len(self.pairs)
 
     def regions_below(self, height: float) -> int:
-        """The number of regions once every border weaker than `height` is gone."""
+        """Count the regions that are left once every border weaker than `height` is gone."""
         return self.n_leaves - int(np.searchsorted(self.heights, height))
 
     def groups(self, n_regions: int) -> np.ndarray:
-        """For each leaf, the lowest leaf of its region."""
+        """Cut the tree into `n_regions`, and return for each leaf the lowest leaf of its region."""
         check_whole("n_regions", n_regions, 1)
         if n_regions > self.n_leaves:
             raise SomsegError(
@@ -40,21 +41,21 @@ class MergeTree:
         return groups_after(self.pairs[: self.n_leaves - n_regions], self.n_leaves)
 
     def cut(self, n_regions: int) -> np.ndarray:
-        """The image of exactly so many regions, numbered in raster order."""
+        """Return the (H, W) int32 image of exactly `n_regions` regions, numbered in raster order."""
         out = np.empty_like(self.leaves)
-        _paint_in_order(self.leaves.ravel(), self.groups(n_regions), np.zeros(self.n_leaves + 1, np.int32), out.ravel())
+        _paint_groups(self.leaves.ravel(), self.groups(n_regions), np.zeros(self.n_leaves + 1, np.int32), out.ravel())
         return out
 
     def joining_steps(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """The merge that first puts leaves a and b together; the number of merges if none does."""
+        """Find the merge that first unites each pair of leaves `a[i]`, `b[i]`; the number of merges if none does."""
         parent = np.arange(self.n_leaves + 1, dtype=np.int32)
-        since, sizes = np.full_like(parent, len(self.pairs)), np.ones_like(parent)
+        link_steps, sizes = np.full_like(parent, len(self.pairs)), np.ones_like(parent)
         steps = np.empty(len(a), np.int32)
-        _joining_steps(self.pairs, parent, since, sizes, np.ascontiguousarray(a), np.ascontiguousarray(b), steps)
+        _joining_steps(self.pairs, parent, link_steps, sizes, np.ascontiguousarray(a), np.ascontiguousarray(b), steps)
         return steps
 
     def boundary_strength(self) -> np.ndarray:
-        """(H, W) float32 in 0..1: at each border pixel, the height at which the border goes."""
+        """Return (H, W) float32 in 0..1: at each border pixel, the height at which the border goes."""
         out = np.zeros(self.leaves.shape, np.float32)
         heights = np.append(self.heights, 1).astype(np.float32)
         leaves, flat, width = self.leaves.ravel(), out.ravel(), self.leaves.shape[1]
@@ -67,14 +68,15 @@ class MergeTree:
         return out
 
     def masked(self, mask: np.ndarray) -> "MergeTree":
-        """The tree of what a mask leaves. It may split superpixels and part neighbours, so rejoin the pieces."""
-        return self._rejoined(self.leaves * mask, 1)
+        """Return the tree of the pixels that an (H, W) mask keeps. It may split superpixels and part neighbours."""
+        return self._rebuild(self.leaves * mask, 1)
 
     def with_regions(self, labels: np.ndarray, height: float) -> "MergeTree":
-        """The tree with a new leaf for each non-zero label, whose border goes at `height`."""
-        return self._rejoined(np.where(labels > 0, labels + np.int32(self.n_leaves), self.leaves), height)
+        """Return the tree with a new leaf for each non-zero (H, W) label, whose border goes at `height`."""
+        return self._rebuild(np.where(labels > 0, labels + np.int32(self.n_leaves), self.leaves), height)
 
-    def _rejoined(self, leaves: np.ndarray, new_height: float) -> "MergeTree":
+    def _rebuild(self, leaves: np.ndarray, new_height: float) -> "MergeTree":
+        """Make a tree over the connected pieces of edited `leaves`, by Kruskal's algorithm on this tree's heights."""
         runs = Runs.from_labels(leaves)
         pieces, origins, _ = runs.connected()
         contacts = runs.contacts(pieces, np.ones(len(origins), bool))
@@ -84,47 +86,50 @@ class MergeTree:
         heights = np.where(new, new_height, np.append(self.heights, 1)[steps])
         order = np.lexsort([steps, heights])
         pairs, used = np.ascontiguousarray(contacts[order, :2]), np.empty(len(order), bool)
-        _join(pairs, np.arange(len(origins), dtype=np.int32), used)
+        _join_pairs(pairs, np.arange(len(origins), dtype=np.int32), used)
         return MergeTree(runs.paint(pieces), len(origins) - 1, pairs[used], heights[order][used])
 
 
 def groups_after(pairs: np.ndarray, n_leaves: int) -> np.ndarray:
-    """For each leaf, the lowest leaf that `pairs` join it to."""
-    owner = np.arange(n_leaves + 1, dtype=np.int32)
-    _join(pairs, owner, np.empty(len(pairs), bool))
-    return owner
+    """Return for each leaf the lowest leaf that the (merges, 2) `pairs` join it to."""
+    parent = np.arange(n_leaves + 1, dtype=np.int32)
+    _join_pairs(pairs, parent, np.empty(len(pairs), bool))
+    return parent
 
 
 @kernel
-def _join(pairs: np.ndarray, owner: np.ndarray, used: np.ndarray) -> None:
+def _join_pairs(pairs: np.ndarray, parent: np.ndarray, used: np.ndarray) -> None:
+    """Unite the pairs in order, leave each leaf's root in `parent`, and mark as `used` the pairs that were apart."""
     for step in range(len(pairs)):
-        a, b = find(owner, pairs[step, 0]), find(owner, pairs[step, 1])
-        owner[max(a, b)], used[step] = min(a, b), a != b
-    for leaf in range(len(owner)):
-        owner[leaf] = owner[owner[leaf]]
+        a, b = find(parent, pairs[step, 0]), find(parent, pairs[step, 1])
+        parent[max(a, b)], used[step] = min(a, b), a != b
+    for leaf in range(len(parent)):
+        parent[leaf] = parent[parent[leaf]]
 
 
 @kernel
-def _paint_in_order(leaves: np.ndarray, groups: np.ndarray, of_group: np.ndarray, out: np.ndarray) -> None:
+def _paint_groups(leaves: np.ndarray, groups: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    """Give each pixel of the flat `leaves` its group's number, by first appearance. `numbers` starts as zeros."""
     count = 0
     for p in range(len(leaves)):
         group = np.uint32(groups[np.uint32(leaves[p])])
-        if of_group[group] == 0 and group:
+        if numbers[group] == 0 and group:
             count += 1
-            of_group[group] = count
-        out[p] = of_group[group]
+            numbers[group] = count
+        out[p] = numbers[group]
 
 
 @kernel
 def _joining_steps(
     pairs: np.ndarray,
     parent: np.ndarray,
-    since: np.ndarray,
+    link_steps: np.ndarray,
     sizes: np.ndarray,
     first: np.ndarray,
     second: np.ndarray,
     steps: np.ndarray,
 ) -> None:
+    """Fill `steps` for the leaves `first` and `second`. `parent`, `link_steps` and `sizes` hold a fresh forest."""
     # Union by size keeps paths short with no compression, so each link can carry its time.
     for step in range(len(pairs)):
         a, b = pairs[step, 0], pairs[step, 1]
@@ -132,12 +137,12 @@ def _joining_steps(
             a, b = parent[a], parent[b]
         if sizes[a] < sizes[b]:
             a, b = b, a
-        parent[b], since[b] = a, step
+        parent[b], link_steps[b] = a, step
         sizes[a] += sizes[b]
     for i in range(len(steps)):
         a, b, step = first[i], second[i], 0
         while a != b and step < len(pairs):
-            if since[a] > since[b]:
+            if link_steps[a] > link_steps[b]:
                 a, b = b, a
-            step, a = since[a], parent[a]
+            step, a = link_steps[a], parent[a]
         steps[i] = step

@@ -11,7 +11,7 @@ _CYCLE = np.array([*(list(bytes.fromhex(code)) for code in _FIRST), *np.multiply
 
 
 def label_colours(count: int) -> np.ndarray:
-    """(count + 1, 3) uint8: black for label 0, then a cycle of 255 colours."""
+    """Return a (count + 1, 3) uint8 table: black for label 0, then a cycle of 255 colours."""
     return np.concatenate([np.zeros((1, 3), np.uint8), _CYCLE[np.arange(count) % len(_CYCLE)]])
 
 

@@ -15,7 +15,7 @@ _LINE_WIDTH_PER = 1500  # Borders thicken by a pixel for so many pixels of the l
 def overlay(
     picture: Picture, regions: np.ndarray, colours: np.ndarray, opacity: float, outlines: bool = True
 ) -> np.ndarray:
-    """The picture tinted with each region's colour, with white borders and grey where masked."""
+    """Tint the picture by (H, W) regions and their (regions + 1, 3) colours; borders are white, masked pixels grey."""
     out = np.empty_like(picture.rgb)
     height, width = picture.shape
     thickness = 1 + max(height, width) // _LINE_WIDTH_PER
@@ -33,23 +33,23 @@ def overlay(
 
 
 def grey_out_masked(picture: Picture) -> np.ndarray:
-    return (
-        picture.rgb if picture.mask is None else np.where(picture.mask[:, :, None], picture.rgb, np.uint8(MASKED_GREY))
-    )
+    mask = picture.mask
+    return picture.rgb if mask is None else np.where(mask[:, :, None], picture.rgb, np.uint8(MASKED_GREY))
 
 
 def as_colours(means: np.ndarray) -> np.ndarray:
-    """A table to paint with: grey for label 0, then the labels' mean colours."""
+    """Turn (labels, 3) mean colours into a (labels + 1, 3) uint8 table to paint with, grey for label 0."""
     return np.vstack([np.full(3, MASKED_GREY), means.round()]).astype(np.uint8)
 
 
 def paint_labels(labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """`colours[labels]`, moving each colour as one word."""
+    """Return `colours[labels]` as (H, W, 3) uint8. Moving each colour as one 32-bit word is quicker."""
     words = cv2.cvtColor(colours[None], cv2.COLOR_RGB2RGBA).view(np.int32).ravel()
     return cv2.cvtColor(look_up(words, labels).view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_RGBA2RGB)
 
 
 def shrink(picture: np.ndarray, longest_side: int) -> np.ndarray:
+    """Reduce an image so that its longer side is at most `longest_side`."""
     scale = longest_side / max(picture.shape[:2])
     size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
     while min(picture.shape[1] / size[0], picture.shape[0] / size[1]) >= 2:  # Halving is much the fastest.
@@ -59,6 +59,7 @@ def shrink(picture: np.ndarray, longest_side: int) -> np.ndarray:
 
 @kernel
 def _draw_borders(regions: np.ndarray, top: int, thickness: int, out: np.ndarray) -> None:
+    """Whiten the borders of (H, W) `regions` in `out`, a (rows, W, 3) strip that starts at row `top`."""
     height, width = regions.shape
     for y in range(len(out)):
         row, below = regions[top + y], regions[min(top + y + thickness, height - 1)]

@@ -1,13 +1,15 @@
 """The winning prototype of each sample. Samples are always (features, N) float32 planes."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
 from somseg.core.kernels.jit import kernel
 from somseg.core.kernels.lanes import LANES, load, minimum, round_up, splat, store, where_less
 
-DISTANCES = ("euclidean", "inner-product", "min-max", "mahalanobis", "simplified-mahalanobis")
+DistanceName = Literal["euclidean", "inner-product", "min-max", "mahalanobis", "simplified-mahalanobis"]
+DISTANCES = get_args(DistanceName)
 _GROUP = 4  # Prototypes scored together, to reuse each load.
 
 
@@ -20,17 +22,18 @@ class Distance:
 
     @classmethod
     def fit(cls, name: str, planes: np.ndarray) -> "Distance":
+        """Make the named distance, taking the covariance of (features, N) samples if it needs one."""
         if "mahalanobis" not in name:
             return cls(name)
-        spread = moments(planes)[1]
+        covariance = moments(planes)[1]
         if name == "simplified-mahalanobis":
-            spread = np.diag(np.diag(spread))
+            covariance = np.diag(np.diag(covariance))
         # Histogram counts sum to a constant, so their covariance is singular.
-        ridge = 1e-6 * np.trace(spread) / len(spread) or 1.0
-        return cls(name, np.linalg.inv(spread + ridge * np.eye(len(spread))))
+        ridge = 1e-6 * np.trace(covariance) / len(covariance) or 1.0
+        return cls(name, np.linalg.inv(covariance + ridge * np.eye(len(covariance))))
 
     def finder(self, prototypes: np.ndarray) -> "NearestFinder":
-        """All but min-max come down to the least `bias + weights . sample`."""
+        """Prepare a search among (nodes, features) prototypes. All but min-max seek the least `bias + weights . x`."""
         if self.name == "min-max":
             return NearestFinder(prototypes, np.zeros(len(prototypes)), overlap=True)
         if self.name == "inner-product":
@@ -38,8 +41,8 @@ class Distance:
         # Working from the prototypes' centre keeps float32 accurate far from the origin.
         centre = prototypes.sum(axis=0) / len(prototypes)
         offsets = prototypes - centre
-        pulled = offsets if self.precision is None else offsets @ self.precision
-        return NearestFinder(-2 * pulled, (pulled * (prototypes + centre)).sum(axis=1))
+        weighted = offsets if self.precision is None else offsets @ self.precision
+        return NearestFinder(-2 * weighted, (weighted * (prototypes + centre)).sum(axis=1))
 
 
 EUCLIDEAN = Distance()
@@ -56,19 +59,18 @@ class NearestFinder:
         self._overlap = overlap
 
     def __call__(self, planes: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
-        """The int32 winners of the samples from `start` to `stop`."""
+        """Return the int32 winners of the samples from `start` to `stop` of (features, N) planes."""
         count = (planes.shape[1] if stop is None else stop) - start
         if count < LANES:
             planes, start = np.pad(planes[:, start : start + count], ((0, 0), (0, LANES - count))), 0
         winners = np.empty(max(count, LANES), np.int32)
-        (_most_overlap if self._overlap else _least_score)(
-            np.ascontiguousarray(planes), start, self._weights, self._bias, winners
-        )
+        search = _most_overlap if self._overlap else _least_score
+        search(np.ascontiguousarray(planes), start, self._weights, self._bias, winners)
         return winners[:count]
 
 
 def moments(planes: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and covariance."""
+    """Return the weighted mean and covariance of (features, N) samples."""
     centred = planes.astype(np.float64)
     total = planes.shape[1] if weights is None else weights.sum()
     mean = (centred.sum(axis=1) if weights is None else centred @ weights) / total
@@ -78,6 +80,11 @@ def moments(planes: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.n
 
 @kernel
 def _least_score(planes: np.ndarray, start: int, weights: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
+    """For the samples from `start` on, write to `out` the row with the least `bias + weights . sample`.
+
+    `planes` is (features, N), `weights` (rows, features) and `bias` (rows,), with rows a multiple of `_GROUP`.
+    `out` holds at least `LANES` samples.
+    """
     for block in range(0, len(out), LANES):
         at = min(block, len(out) - LANES)  # The last block overlaps the one before.
         best, winner = splat(np.inf), splat(0)
@@ -99,6 +106,7 @@ def _least_score(planes: np.ndarray, start: int, weights: np.ndarray, bias: np.n
 
 @kernel
 def _most_overlap(planes: np.ndarray, start: int, weights: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
+    """Do as `_least_score`, but seek the greatest sum over features of `min(sample, weights)`."""
     for block in range(0, len(out), LANES):
         at = min(block, len(out) - LANES)
         best, winner = splat(np.inf), splat(0)

@@ -1,4 +1,7 @@
-"""Starting and training a map (Kohonen's rules, with the SOM Toolbox's defaults)."""
+"""Starting and training a map (Kohonen's rules, with the SOM Toolbox's defaults).
+
+Samples are (features, N) float32 planes, their optional weights (N,), and prototypes (nodes, features).
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -10,13 +13,11 @@ from somseg.core.parallel import BLOCK_PIXELS, parallel_map
 from somseg.som.lattice import Lattice
 from somseg.som.nearest import EUCLIDEAN, Distance, NearestFinder, moments
 
-STARTS = ("linear", "random")
-TRAININGS = ("batch", "sequential")
 _RATE_DECAY = 99  # The learning rate ends at 1/100 of its start.
 
 
 def linear_start(planes: np.ndarray, lattice: Lattice, weights: np.ndarray | None = None) -> np.ndarray:
-    """(nodes, features) on the plane of the two main axes, one standard deviation each way."""
+    """Spread prototypes over the plane of the two principal axes, one standard deviation each way."""
     mean, covariance = moments(planes, weights)
     variances, axes = np.linalg.eigh(covariance)
     axes = (axes * np.sqrt(np.maximum(variances, 0))).T[:-3:-1]
@@ -25,6 +26,7 @@ def linear_start(planes: np.ndarray, lattice: Lattice, weights: np.ndarray | Non
 
 
 def random_start(planes: np.ndarray, lattice: Lattice, rng: np.random.Generator) -> np.ndarray:
+    """Draw prototypes from the samples."""
     count = planes.shape[1]
     return planes.T[rng.choice(count, lattice.size, replace=count < lattice.size)].astype(np.float64)
 
@@ -37,7 +39,7 @@ def train_batch(
     distance: Distance = EUCLIDEAN,
     weights: np.ndarray | None = None,
 ) -> np.ndarray:
-    """One pass over the samples for each radius."""
+    """Make one pass over the samples for each radius, and return the new prototypes."""
     for radius in radii:
         sums = _neighbourhood(lattice, radius) @ node_sums(planes, distance.finder(prototypes), lattice.size, weights)
         weight = sums[:, -1:]
@@ -54,7 +56,7 @@ def train_sequential(
     distance: Distance = EUCLIDEAN,
     rate: float = 0.5,
 ) -> np.ndarray:
-    """One update for each sample index in `order`, while the radius falls from one of `radii` to the other."""
+    """Update after each sample index in `order`, while the radius falls between `radii`; return the new prototypes."""
     prototypes = np.array(prototypes, np.float64, order="C")
     precision = np.eye(len(planes)) if distance.precision is None else distance.precision
     rule = {"inner-product": _INNER_PRODUCT, "min-max": _MIN_MAX}.get(distance.name, _LEAST_SQUARES)
@@ -63,26 +65,21 @@ def train_sequential(
     whitened = np.ascontiguousarray(prototypes @ whiten)
     samples = np.ascontiguousarray(planes.T @ whiten)
     # A lattice has few distinct distances, so each step needs few exponentials.
-    apart, kinds = np.unique(lattice.squared_distances().round(6), return_inverse=True)
-    kinds = kinds.reshape(lattice.size, lattice.size)
+    spacings, distance_index = np.unique(lattice.squared_distances().round(6), return_inverse=True)
+    distance_index = distance_index.reshape(lattice.size, lattice.size)
     schedule = float(radii[0]), float(radii[1]), float(rate)
-    _present(samples, order, whitened, apart, kinds, schedule, rule, np.empty(len(apart)))
+    _update_sequentially(samples, order, whitened, spacings, distance_index, schedule, rule, np.empty_like(spacings))
     return whitened @ np.linalg.inv(whiten)
 
 
 def node_sums(planes: np.ndarray, find: NearestFinder, nodes: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """(nodes, features + 1): the sum of the samples that each node wins, then their number."""
+    """Return a (nodes, features + 1) table: the sum of the samples that each node wins, then their number."""
     count = planes.shape[1]
 
     def block_sums(start: int) -> np.ndarray:
         sums = np.zeros((nodes, len(planes) + 1))
-        _accumulate(
-            planes,
-            start,
-            find(planes, start, min(start + BLOCK_PIXELS, count)),
-            _EQUAL if weights is None else weights,
-            sums,
-        )
+        winners = find(planes, start, min(start + BLOCK_PIXELS, count))
+        _accumulate(planes, start, winners, _NO_WEIGHTS if weights is None else weights, sums)
         return sums
 
     first, *rest = parallel_map(block_sums, range(0, count, BLOCK_PIXELS), count * nodes // 16)
@@ -91,6 +88,7 @@ def node_sums(planes: np.ndarray, find: NearestFinder, nodes: int, weights: np.n
 
 @lru_cache(maxsize=16)
 def _start_grid(lattice: Lattice) -> np.ndarray:
+    """Return each node's (nodes, 2) position from -1 to 1 along the two principal axes."""
     sides = lattice.rows, lattice.columns
     steps = [np.linspace(-1, 1, side) if side > 1 else np.zeros(1) for side in sides]
     grid = np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1).reshape(-1, 2)
@@ -102,12 +100,13 @@ def _neighbourhood(lattice: Lattice, radius: float) -> np.ndarray:
 
 
 _small_neighbourhood = lru_cache(maxsize=64)(Lattice.neighbourhood)
-_EQUAL = np.empty(0)
+_NO_WEIGHTS = np.empty(0)
 _LEAST_SQUARES, _INNER_PRODUCT, _MIN_MAX = range(3)
 
 
 @kernel
 def _accumulate(planes: np.ndarray, start: int, winners: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add the samples from `start` on to their winners' rows of `sums`. Empty `weights` count each sample once."""
     features = len(planes)
     for i in range(len(winners)):
         node, at = np.uint32(winners[i]), np.uint64(start + i)
@@ -118,16 +117,21 @@ def _accumulate(planes: np.ndarray, start: int, winners: np.ndarray, weights: np
 
 
 @kernel
-def _present(
+def _update_sequentially(
     samples: np.ndarray,
     order: np.ndarray,
     prototypes: np.ndarray,
-    apart: np.ndarray,
-    kinds: np.ndarray,
+    spacings: np.ndarray,
+    distance_index: np.ndarray,
     schedule: tuple[float, float, float],
     rule: int,
-    pull: np.ndarray,
+    rates: np.ndarray,
 ) -> None:
+    """Train (nodes, features) `prototypes` in place on (N, features) `samples`, taken in `order`.
+
+    `spacings` holds the lattice's distinct squared distances, `distance_index` (nodes, nodes) each pair's entry,
+    and `rates` is scratch space for one rate each. `schedule` is the first radius, the last, and the first rate.
+    """
     first_radius, last_radius, rate = schedule
     nodes, features = prototypes.shape
     for step in range(len(order)):
@@ -142,9 +146,9 @@ def _present(
                 winner, best = node, score
         progress = step / max(len(order) - 1, 1)
         radius = max(first_radius + (last_radius - first_radius) * progress, 1e-3)
-        for kind in range(len(apart)):
-            pull[kind] = rate / (1 + _RATE_DECAY * progress) * np.exp(-0.5 * apart[kind] / radius**2)
+        for i in range(len(spacings)):
+            rates[i] = rate / (1 + _RATE_DECAY * progress) * np.exp(-0.5 * spacings[i] / radius**2)
         for node in range(nodes):
-            share = pull[kinds[winner, node]]
+            share = rates[distance_index[winner, node]]
             for feature in range(features):
                 prototypes[node, feature] += share * (sample[feature] - prototypes[node, feature])
