@@ -17,14 +17,14 @@ from somseg.methods.merge.weights import MergeWeights
 def test_back_propagation_matches_finite_differences():
     rng, network = np.random.default_rng(0), MergeWeights.load().contours
     network = type(network)([each.copy() for each in network.weights], network.biases)
-    sheet, targets = new_feature_map(37, 26, INPUTS), rng.random((19, 13, 16), np.float32)
-    interior(sheet)[:] = rng.normal(size=(37, 26, INPUTS))
+    features, targets = new_feature_map(37, 26, INPUTS), rng.random((19, 13, 16), np.float32)
+    interior(features)[:] = rng.normal(size=(37, 26, INPUTS))
 
     def loss():
-        odds = interior(network(sheet)).astype(float)
+        odds = interior(network(features)).astype(float)
         return (np.logaddexp(0, odds) - targets * odds).sum(axis=2).mean()
 
-    for weights, gradient in zip(network.weights, gradients(network, sheet, targets), strict=False):
+    for weights, gradient in zip(network.weights, gradients(network, features, targets), strict=False):
         step, losses = 1e-3 * gradient / np.linalg.norm(gradient), []
         for move in 1, -2, 1:
             weights += move * step

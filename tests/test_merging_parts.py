@@ -26,10 +26,10 @@ from somseg.regions.tree import groups_after
 sides = st.integers(1, 13)
 
 
-def sheet_of(array):
-    sheet = new_feature_map(*array.shape)
-    interior(sheet)[:] = array
-    return sheet
+def feature_map(array):
+    features = new_feature_map(*array.shape)
+    interior(features)[:] = array
+    return features
 
 
 def touching(labels):
@@ -52,11 +52,11 @@ def test_convolution_matches_scipy(rng, height, width, kind):
         for o in range(32)
     ]
     expected = np.maximum(np.dstack(planes) + bias, 0)[::stride, ::stride]
-    out = convolve(sheet_of(image), weights.reshape(size, -1, 32), bias, stride, 0)
-    assert np.allclose(out, sheet_of(expected), atol=5e-4)
+    out = convolve(feature_map(image), weights.reshape(size, -1, 32), bias, stride, 0)
+    assert np.allclose(out, feature_map(expected), atol=5e-4)
     half = expected[::2, ::2]
     summed = expected + half.repeat(2, 0).repeat(2, 1)[: expected.shape[0], : expected.shape[1]]
-    assert np.allclose(add_upsampled(out, sheet_of(half)), sheet_of(summed), atol=5e-4)
+    assert np.allclose(add_upsampled(out, feature_map(half)), feature_map(summed), atol=5e-4)
 
 
 @given(rngs, sides, sides)
@@ -123,32 +123,32 @@ def superpixels(photo):
 
 
 def test_the_graph_sums_match_numpy(superpixels):
-    graph, labels, evidence = superpixels.graph, superpixels.labels, superpixels.evidence
+    graph, labels, edges = superpixels.graph, superpixels.labels, superpixels.edges
     pairs, lengths = np.unique(touching(labels), axis=0, return_counts=True)
     order = np.lexsort(graph.ends.T[::-1])
     assert np.array_equal(graph.ends[order] + 1, pairs)
     assert np.array_equal(graph.borders[order, sums.LENGTH], lengths)
-    histogram = evidence.colour.counts[evidence.colour.nodes[labels == 7]].sum(axis=0)
+    histogram = edges.colour.counts[edges.colour.nodes[labels == 7]].sum(axis=0)
     assert np.allclose(graph.regions[6, sums.COLOURS : sums.TEXTURES], histogram, atol=1e-4)
     assert np.allclose(
-        graph.regions[:, sums.LIGHT], np.bincount(labels.ravel(), evidence.planes[0].ravel())[1:], rtol=1e-4
+        graph.regions[:, sums.LIGHT], np.bincount(labels.ravel(), edges.planes[0].ravel())[1:], rtol=1e-4
     )
 
 
 def test_a_merged_graph_is_the_graph_of_the_merged_regions(superpixels):
-    graph, evidence, weights = superpixels.graph, superpixels.evidence, MergeWeights.load()
-    scoring = BorderScorer(graph, weights.early, superpixels.working.unit_area, keep_cues=True)
+    graph, edges, weights = superpixels.graph, superpixels.edges, MergeWeights.load()
+    scorer = BorderScorer(graph, weights.early, superpixels.scaled.unit_area, keep_cues=True)
     for _ in range(4):
-        scores, cues = scoring(), scoring.cues[: len(graph.ends)]
+        scores, cues = scorer(), scorer.cues[: len(graph.ends)]
         assert cues.min() >= 0 and np.allclose(scores, weights.early(cues), atol=1e-3)
         graph.merge_cheapest(scores, 150, 3.0)
     groups = np.unique(groups_after(graph.pairs[: graph.merges], len(graph.pairs)), return_inverse=True)[1]
     labels = groups.astype(np.int32)[superpixels.labels]
-    afresh = Graph.from_superpixels(labels, int(labels.max()), evidence, evidence.add_contours(weights.contours))
+    afresh = Graph.from_superpixels(labels, int(labels.max()), edges, edges.add_contours(weights.contours))
     assert np.allclose(graph.regions, afresh.regions, rtol=1e-3, atol=1e-2)
     ours, theirs = (np.lexsort(each.ends.T) for each in (graph, afresh))
     assert np.allclose(graph.borders[ours], afresh.borders[theirs], rtol=1e-3, atol=1e-2)
 
 
-def test_sample_photo_is_resized_to_the_working_size(photo):
+def test_sample_photo_is_resized_to_the_size_of_the_training_photos(photo):
     assert ScaledPicture.from_picture(Picture(cv2.resize(photo, (2405, 1605)))).rgb.shape == (321, 481, 3)

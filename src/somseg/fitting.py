@@ -1,4 +1,4 @@
-"""python -m somseg.fitting merge|foreground IMAGES TRUTH -o weights.npz"""
+"""Fit the weights of a method: python -m somseg.fitting merge|foreground IMAGES TRUTH -o weights.npz"""
 
 import argparse
 import sys
@@ -43,18 +43,17 @@ def main() -> None:
 
 
 def read_examples(images: Path, truth: Path) -> list[Example]:
-    """Each photo in a folder with its label maps, at the working size."""
+    """Read each photo in a folder with its label maps, at the size at which `merge` looks at it."""
     paths = {path.name: path for path in sorted(images.glob("[!.]*.*"))}
     folder, examples = AnnotationFolder(truth, paths), []
     warn_unused(folder.unused())
     for name, path in paths.items():
         picture = Picture.from_image(image := read_image(path))
         files = folder.labels_for(name)
-        maps = (each for file in files for each in read_label_maps(file, Grid.from_scene(image)))
-        humans = [dense_labels(np.maximum(each, 0), name)[0].astype(np.uint16) for each in maps]
-        examples.append(
-            Example(picture.rgb, humans).resized(ScaledPicture.from_picture(Picture(picture.rgb)).rgb.shape[1::-1])
-        )
+        maps = (labels for file in files for labels in read_label_maps(file, Grid.from_scene(image)))
+        humans = [dense_labels(np.maximum(labels, 0), name)[0].astype(np.uint16) for labels in maps]
+        size = ScaledPicture.from_picture(Picture(picture.rgb)).rgb.shape[1::-1]
+        examples.append(Example(picture.rgb, humans).resized(size))
     if not examples:
         raise SomsegError(f"There are no images in {images}.")
     return examples

@@ -38,7 +38,7 @@ def _somseg(version: bool = typer.Option(False, "--version", callback=_show_vers
 
 
 def main() -> None:
-    """Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
+    """Run the command. Its exit status is 0 if all is done, 1 if some input failed, and 2 for wrong usage."""
     # somseg spreads its own work over the cores; more threads below it would only compete.
     for name in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
         os.environ.setdefault(name, "1")

@@ -18,7 +18,9 @@ Classes = Annotated[int | None, option("Fitting", "The number of classes; chosen
 Scribbles = Annotated[Path | None, option("Fitting", "A folder of strokes, named like their images.", metavar="DIR")]
 Scale = Annotated[float | None, option("Fitting", "The window's radius, 1 to 28 pixels; chosen if not given.")]
 Texture = Annotated[float | None, option("Fitting", "The weight of texture, 0 to 1; chosen if not given.")]
-Even = Annotated[bool, option("Fitting", "Even out brightness between images.", "--even-brightness")]
+EvenBrightness = Annotated[
+    bool, option("Fitting", "EvenBrightness out brightness between images.", "--even-brightness")
+]
 
 
 def fit(
@@ -28,7 +30,7 @@ def fit(
     scribbles: Scribbles = None,
     scale: Scale = None,
     texture: Texture = None,
-    even_brightness: Even = False,
+    even_brightness: EvenBrightness = False,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
     bands: shared.Bands = None,
@@ -49,7 +51,7 @@ def fit(
         reading.warn_of_unused_masks(found.sources)
         model, problems = fitting.fit(found, reading, workers, listener)
     _save(model, output)
-    _describe(model)
+    _print_classes(model)
     for problem in problems:
         print_error(problem)
     if problems:
@@ -69,7 +71,7 @@ def classify(
     scribbles: Scribbles = None,
     scale: Scale = None,
     texture: Texture = None,
-    even_brightness: Even = False,
+    even_brightness: EvenBrightness = False,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
     bands: shared.Bands = None,
@@ -88,17 +90,15 @@ def classify(
     if model and fitting != FitOptions():
         raise OptionError("--model is already fitted. Give either it or the fitting options.")
     check_classify_options(shared.split_commas(export), min_area or 0, min_real_area)
-    reading, found = (
-        shared.read_options(bands, plane, pixel_size, mask, keep_frame),
-        list_inputs(inputs, mask, scribbles, model),
-    )
+    reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
+    found = list_inputs(inputs, mask, scribbles, model)
     with open_output(output) as folder:
         with progress_listener() as listener:
             fitted, problems = (
                 (load_model(model), []) if model else fitting.fit_into(folder, found, reading, workers, listener)
             )
         if not model and sys.stdout.isatty():
-            _describe(fitted)
+            _print_classes(fitted)
         task = ClassifyTask(fitted, shared.split_commas(export), min_area or 0, min_real_area)
         run(task, found, folder, reading, workers, tile, scheduler, problems)
 
@@ -114,7 +114,7 @@ def edit(
     from somseg.api.model import load_model
     from somseg.batch.fitting import check_model_path
 
-    edited = load_model(model).rename(_pairs(name)).recolour(_pairs(colour))
+    edited = load_model(model).rename(_parse_pairs(name)).recolour(_parse_pairs(colour))
     for classes in join or []:
         edited = edited.join(*shared.split_commas([classes]))
     if output:
@@ -123,13 +123,14 @@ def edit(
         _save(edited, output or model)
     elif name or colour:
         edited.save(model)
-    _describe(edited)
+    _print_classes(edited)
 
 
-def _pairs(values: list[str] | None) -> dict[int | str, str]:
+def _parse_pairs(values: list[str] | None) -> dict[int | str, str]:
+    """Turn values such as "1=soil" into a dict."""
     if wrong := [value for value in values or [] if "=" not in value]:
         raise OptionError(f"Write a class, then =, then its new value, as in 1=soil, not {wrong[0]!r}.")
-    return {key.strip(): value.strip() for key, value in (each.split("=", 1) for each in values or [])}
+    return {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in values or [])}
 
 
 def _save(model: "Model", path: Path) -> None:
@@ -139,7 +140,7 @@ def _save(model: "Model", path: Path) -> None:
         print_error(f"The model that was in {path} is now {kept}.")
 
 
-def _describe(model: "Model") -> None:
+def _print_classes(model: "Model") -> None:
     settings = model.settings
     how = "taught" if settings["taught"] else f"scale {settings['scale']:g} pixels, texture {settings['texture']:g}"
     print(f"{model.n_classes} classes ({how}), each pixel judged within {model.radius} pixels")

@@ -9,12 +9,12 @@ from numba.core import event
 
 from somseg.cli.messages import print_error
 
-_said = threading.Lock()
+_announced = threading.Lock()
 
 
 class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
-        if _said.acquire(blocking=False):
+        if _announced.acquire(blocking=False):
             print_error("compiling for this machine, which takes a few seconds. Later runs start at once.")
 
     def on_end(self, _: event.Event) -> None: ...
@@ -27,8 +27,8 @@ def announce_compiling() -> None:
 
 
 def announcer_for_workers() -> Callable[[], None] | None:
-    """What worker processes should call first, unless it has been said already."""
-    return None if _said.locked() else _announce_in_first_worker
+    """Return what worker processes should call first, or None if compiling has been announced already."""
+    return None if _announced.locked() else _announce_in_first_worker
 
 
 def _announce_in_first_worker() -> None:

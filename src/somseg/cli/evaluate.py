@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _WITH_TRUTH = {"covering": "covering", "pri": "PRI", "vi": "VI", "boundary_f": "F", "boundary_f_ods": "F ODS"}
 _WITH_TRUTH |= {"boundary_f_ois": "F OIS", "class_iou": "class IoU", "seconds": "seconds"}
-_WITHOUT = {"entropy": "entropy", "q": "Q", "regions": "regions", "seconds": "seconds"}
+_WITHOUT_TRUTH = {"entropy": "entropy", "q": "Q", "regions": "regions", "seconds": "seconds"}
 
 
 def evaluate(
@@ -35,22 +35,22 @@ def evaluate(
     from somseg.batch.summaries import Summaries
     from somseg.cli.running import list_inputs, open_output, progress_listener
 
-    methods = [name for each in method or [] for name in ([each] if ":" in each else shared.split_commas([each]))]
+    methods = [name for text in method or [] for name in ([text] if ":" in text else shared.split_commas([text]))]
     reading = shared.read_options(bands, plane, None, mask)
     found = list_inputs(inputs, mask, truth, *labels or [])
     with open_output(output) as folder:
         folder.claim(OUTPUTS, inputs)
         with progress_listener() as listener:
-            how: dict[str, Any] = {"reading": reading, "workers": workers, "listener": listener}
-            evaluation = evaluate(inputs, truth, methods, labels or [], zero_is_label=zero_is_label, **how)
+            options: dict[str, Any] = {"reading": reading, "workers": workers, "listener": listener}
+            evaluation = evaluate(inputs, truth, methods, labels or [], zero_is_label=zero_is_label, **options)
         for failure in evaluation.failures:
             print_error(failure)
         if summary := evaluation.summary():
-            _print(summary, _WITH_TRUTH if truth else _WITHOUT)
+            _print_table(summary, _WITH_TRUTH if truth else _WITHOUT_TRUTH)
             if truth and (share := summary["unlabelled_share"][0]):
                 print(f"Left out {share:.1%} of the pixels, whose truth is 0. If 0 is a label, add --zero-is-label.")
             write_evaluation(evaluation, folder.staging)
-            scored = {each.image for own in evaluation.scores.values() for each in own}
+            scored = {score.image for scores in evaluation.scores.values() for score in scores}
             images = fingerprints((source for source in found.sources if source.name in scored), plane)
             earlier = Summaries(folder, "evaluation", OUTPUTS)
             if not images.issuperset(earlier.images):
@@ -61,7 +61,8 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _print(summary: "Table", titles: dict[str, str]) -> None:
+def _print_table(summary: "Table", titles: dict[str, str]) -> None:
+    """Print those columns of the summary that have titles, aligned."""
     columns = [["method", *map(printable, summary["method"])]]
     for name, title in titles.items():
         if name in summary:

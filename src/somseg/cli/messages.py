@@ -11,7 +11,7 @@ def print_error(message: object) -> None:
 
 
 def print_errors(messages: Sequence[str], others: str) -> None:
-    """The first few messages, and how many `others` there are."""
+    """Print the first few messages, and how many `others` there are."""
     for message in messages[:MOST_LINES]:
         print_error(message)
     if len(messages) > MOST_LINES:
@@ -19,5 +19,5 @@ def print_errors(messages: Sequence[str], others: str) -> None:
 
 
 def printable(text: str) -> str:
-    """One line, in which a file's name cannot move the cursor or send the terminal commands."""
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+    """Escape text into one line, in which a file's name cannot move the cursor or send the terminal commands."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)

@@ -18,12 +18,12 @@ from somseg.cli.messages import print_error, print_errors, printable
 from somseg.core.progress import Listener
 
 
-class _Piped(Listener):
+class _ErrorPrinter(Listener):
     def failed(self, message: str) -> None:
         print_error(message)
 
 
-class _Watched(_Piped):
+class _ProgressBar(_ErrorPrinter):
     def __init__(self, progress: Any) -> None:
         self._progress, self._bar = progress, progress.add_task("Starting", total=None)
 
@@ -36,16 +36,17 @@ class _Watched(_Piped):
 
 @contextmanager
 def progress_listener() -> Iterator[Listener]:
+    """Yield a listener that prints failures and, in a terminal, shows a progress bar."""
     announce_compiling()
     if not sys.stderr.isatty():
-        yield _Piped()
+        yield _ErrorPrinter()
         return
     from rich import progress
     from rich.console import Console
 
     columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     with progress.Progress(*columns, "left", console=Console(stderr=True), transient=True) as bars:
-        yield _Watched(bars)
+        yield _ProgressBar(bars)
 
 
 def list_inputs(inputs: list[Path], *leave_out: Path | None) -> InputListing:
@@ -57,7 +58,7 @@ def list_inputs(inputs: list[Path], *leave_out: Path | None) -> InputListing:
 
 @contextmanager
 def open_output(output: Path) -> Iterator[OutputFolder]:
-    """The output folder. However the run ends, the user hears of what was moved aside."""
+    """Open the output folder. However the run ends, the user hears of what was moved aside."""
     with OutputFolder(output) as folder:
         try:
             yield folder
@@ -77,9 +78,10 @@ def run(
     scheduler: str | None = None,
     notes: Sequence[str] = (),
 ) -> None:
+    """Run a task on the images found, print how it went, and exit with status 1 if any failed."""
     with progress_listener() as listener:
-        means = ExecutionOptions(workers, tile, scheduler, processes=True, prepare=announcer_for_workers())
-        outcome = run_task(task, found, folder, reading, means, listener, notes)
+        execution = ExecutionOptions(workers, tile, scheduler, processes=True, prepare=announcer_for_workers())
+        outcome = run_task(task, found, folder, reading, execution, listener, notes)
     if sys.stdout.isatty() and outcome.done:
         earlier = f" ({outcome.reused} by an earlier run)" if outcome.reused else ""
         where = folder.path / "report.html" if task.kind == "results" else folder.path

@@ -26,7 +26,8 @@ def _method_parameters() -> Iterator[inspect.Parameter]:
         first, panel = next(iter(users)), in_words((user for group in users.values() for user in group), "and")
         text = " ".join(f"{in_words(group, 'and')}: {declared.description}" for declared, group in users.items())
         flag = f"--{first.flag}/--no-{first.flag}" if first.kind is bool else f"--{first.flag}"
-        annotation = Annotated[first.kind | None, option(panel, text if len(users) > 1 else first.description, flag)]  # type: ignore[name-defined]
+        kind: Any = first.kind | None
+        annotation = Annotated[kind, option(panel, text if len(users) > 1 else first.description, flag)]
         yield inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
@@ -80,14 +81,9 @@ def foreground(
     from somseg.batch.tasks import ForegroundTask
     from somseg.cli.running import list_inputs, open_output, run
 
+    reading = shared.read_options(bands, plane, None, mask, keep_frame)
     with open_output(output) as folder:
-        run(
-            ForegroundTask(),
-            list_inputs(inputs, mask),
-            folder,
-            shared.read_options(bands, plane, None, mask, keep_frame),
-            workers,
-        )
+        run(ForegroundTask(), list_inputs(inputs, mask), folder, reading, workers)
 
 
 def demo(output: shared.Output = Path("demo-output")) -> None:

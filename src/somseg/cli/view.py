@@ -10,12 +10,10 @@ import typer
 from somseg.core.errors import SomsegError
 from somseg.core.extras import require
 
+Images = Annotated[list[Path] | None, typer.Argument(metavar="[IMAGE]...", help="Image files; a sample photo if none.")]
 
-def view(
-    images: Annotated[
-        list[Path] | None, typer.Argument(metavar="[IMAGE]...", help="Image files; a sample photo if none.")
-    ] = None,
-) -> None:
+
+def view(images: Images = None) -> None:
     """Open images in napari, to slide through the detail or teach classes with a few strokes."""
     require("napari", "napari", "somseg view opens napari")
     # Qt would abort the process.

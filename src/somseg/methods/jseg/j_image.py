@@ -15,35 +15,35 @@ COMPACT_SPREAD = 0.25  # Of a class's positions, as a share of its region's.
 
 
 def j_image(classes: np.ndarray, n_classes: int, step: int, regions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """J about each `wanted` cell of a grid of `step` x `step` pixels, and 0 elsewhere.
+    """Return J about each `wanted` cell of a grid of `step` x `step` pixels, and 0 elsewhere.
 
     `classes` is a uint8 image from 1, and 0 where masked. `regions` is on the grid, and a window
     counts only the cells of its centre's region. A pixel stands at the centre of its cell.
     """
-    walled = np.pad(regions, REACH)
+    padded = np.pad(regions, REACH)
     out = np.zeros(regions.shape, np.float32)
 
-    def block(tile: Tile) -> None:
+    def fill_block(tile: Tile) -> None:
         if wanted[tile.core].any():
             (rows, columns), (height, width) = tile.outer, box_shape(tile.core)
             counts = np.zeros((height + 2 * REACH, width + 2 * REACH, round_up(n_classes)), np.float32)
             pixels = classes[rows.start * step : rows.stop * step]
             within = REACH - tile.inner[0].start, REACH - tile.inner[1].start
-            _count(pixels, columns.start * step, columns.stop * step, step, *within, counts)
-            _j_values(counts, walled, wanted, tile.core[0].start, tile.core[1].start, out)
+            _count_cells(pixels, columns.start * step, columns.stop * step, step, *within, counts)
+            _j_values(counts, padded, wanted, tile.core[0].start, tile.core[1].start, out)
 
-    parallel_map(block, split_into_tiles(regions.shape, _BLOCK_CELLS, REACH), regions.size)
+    parallel_map(fill_block, split_into_tiles(regions.shape, _BLOCK_CELLS, REACH), regions.size)
     return out
 
 
 def uneven_regions(classes: np.ndarray, n_classes: int, regions: np.ndarray, least_area: float) -> np.ndarray:
-    """For each region, whether its J as a whole exceeds 1, or it holds a compact class of over `least_area`."""
+    """Tell for each region whether its J as a whole exceeds 1, or it holds a compact class of over `least_area`."""
     sums = np.zeros((regions.max() + 1, n_classes + 1, 4))
     _sum_positions(classes, regions, sums)
     sums = sums[:, 1:]
 
-    def scatter(each: np.ndarray) -> np.ndarray:
-        return each[..., 3] - (each[..., 1] ** 2 + each[..., 2] ** 2) / np.maximum(each[..., 0], 1)
+    def scatter(moments: np.ndarray) -> np.ndarray:
+        return moments[..., 3] - (moments[..., 1] ** 2 + moments[..., 2] ** 2) / np.maximum(moments[..., 0], 1)
 
     areas, within, whole = sums[..., 0], scatter(sums), scatter(sums.sum(axis=1))
     compact = within * areas.sum(axis=1, keepdims=True) < COMPACT_SPREAD * whole[:, None] * areas
@@ -51,7 +51,10 @@ def uneven_regions(classes: np.ndarray, n_classes: int, regions: np.ndarray, lea
 
 
 @kernel
-def _count(classes: np.ndarray, first: int, stop: int, step: int, down: int, across: int, counts: np.ndarray) -> None:
+def _count_cells(
+    classes: np.ndarray, first: int, stop: int, step: int, down: int, across: int, counts: np.ndarray
+) -> None:
+    """Count the classes of the columns `first:stop` into (rows, columns, classes) cells, from (down, across) on."""
     for y in range(len(classes)):
         row, cells, cell, left = classes[y][first:stop], counts[y // step + down], across, step
         for x in range(len(row)):
@@ -63,12 +66,17 @@ def _count(classes: np.ndarray, first: int, stop: int, step: int, down: int, acr
 
 
 @kernel
-def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
+def _j_values(counts: np.ndarray, padded: np.ndarray, wanted: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
+    """Write J to `out` for the block of cells whose corner is (top, left).
+
+    `counts` is the block's (rows, columns, classes), and `padded` the whole grid's regions. Both have a margin of
+    `REACH`.
+    """
     for y in range(len(counts) - 2 * REACH):
         for x in range(counts.shape[1] - 2 * REACH):
             if not wanted[np.uint64(top + y), np.uint64(left + x)]:
                 continue
-            own = walled[top + y + REACH, left + x + REACH]
+            region = padded[top + y + REACH, left + x + REACH]
             size = sum_x = sum_y = squares = explained = np.float32(0)
             for first in range(0, counts.shape[2], LANES):  # A lane is a class.
                 n, along, down, square = splat(0), splat(0), splat(0), splat(0)
@@ -76,7 +84,7 @@ def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, top: i
                     v, in_row = np.uint64(y + row), splat(0)
                     for dx in range(-REACH, REACH + 1):  # Fixed bounds, so that the loop unrolls.
                         u = np.uint64(x + REACH + dx)
-                        if abs(dx) <= HALF_WIDTHS[row] and walled[v + np.uint64(top), u + np.uint64(left)] == own:
+                        if abs(dx) <= HALF_WIDTHS[row] and padded[v + np.uint64(top), u + np.uint64(left)] == region:
                             cell = load(counts, (v, u, first))
                             in_row += cell
                             along += cell * dx
@@ -89,17 +97,17 @@ def _j_values(counts: np.ndarray, walled: np.ndarray, wanted: np.ndarray, top: i
                 explained += lane_sum((along * along + down * down) / maximum(n, 1))
             between, within = explained - (sum_x * sum_x + sum_y * sum_y) / size, squares - explained
             # Rounding must not give a flat area a relief.
-            out[top + y, left + x] = (
-                min(between / np.maximum(within, 1e-9), MOST_J) if between > 1e-6 * squares else 0.0
-            )
+            uneven = between > 1e-6 * squares
+            out[top + y, left + x] = min(between / np.maximum(within, 1e-9), MOST_J) if uneven else 0.0
 
 
 @kernel
 def _sum_positions(classes: np.ndarray, regions: np.ndarray, sums: np.ndarray) -> None:
+    """Add to the (regions, classes, 4) `sums` each pixel's 1, x, y and squared distance from the origin."""
     for y in range(len(classes)):
         for x in range(classes.shape[1]):
-            each = sums[regions[y, x], classes[y, x]]
-            each[0] += 1
-            each[1] += x
-            each[2] += y
-            each[3] += x * x + y * y
+            moments = sums[regions[y, x], classes[y, x]]
+            moments[0] += 1
+            moments[1] += x
+            moments[2] += y
+            moments[3] += x * x + y * y

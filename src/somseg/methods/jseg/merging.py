@@ -11,7 +11,7 @@ from somseg.regions.labels import joint_counts, renumber_by_appearance
 def merge_by_histogram(regions: np.ndarray, classes: np.ndarray, n_classes: int, threshold: float) -> np.ndarray:
     """Join the closest pair while their histograms, each summing to 1, are less than `threshold` apart.
 
-    Regions in raster order stay so, and region 0 joins nothing.
+    Takes and returns (H, W) labels. Regions in raster order stay so, and region 0 joins nothing.
     """
     runs, count = Runs.from_labels(regions), int(regions.max()) + 1
     counts = joint_counts(regions, classes, (count, n_classes + 1))
@@ -21,7 +21,7 @@ def merge_by_histogram(regions: np.ndarray, classes: np.ndarray, n_classes: int,
     for pair in np.unique(contacts[:, 0] * count + contacts[:, 1]).tolist():
         neighbours[pair // count].add(pair % count)
         neighbours[pair % count].add(pair // count)
-    owner, ages = np.arange(count), [0] * count
+    parent, versions = np.arange(count), [0] * count
     queue: list[tuple[float, int, int, int, int]] = []
 
     # One offer a region is enough: of the closest pair, the one that changed last has seen the other.
@@ -30,18 +30,19 @@ def merge_by_histogram(regions: np.ndarray, classes: np.ndarray, n_classes: int,
             gaps = np.square(shares[others] - shares[region]).sum(axis=1)
             best = gaps.argmin()
             if gaps[best] < threshold**2:
-                heapq.heappush(queue, (float(gaps[best]), region, others[best], ages[region], ages[others[best]]))
+                other = others[best]
+                heapq.heappush(queue, (float(gaps[best]), region, other, versions[region], versions[other]))
 
     for region in range(count):
         offer(region)
     while queue:
-        _, a, b, age_a, age_b = heapq.heappop(queue)
-        if ages[a] != age_a:
+        _, a, b, version_a, version_b = heapq.heappop(queue)
+        if versions[a] != version_a:
             continue
-        if ages[b] == age_b:
+        if versions[b] == version_b:
             if len(neighbours[a]) < len(neighbours[b]):
                 a, b = b, a
-            owner[b], ages[a], ages[b] = a, ages[a] + 1, ages[b] + 1
+            parent[b], versions[a], versions[b] = a, versions[a] + 1, versions[b] + 1
             counts[a] += counts[b]
             shares[a] = counts[a] / counts[a].sum()
             for other in neighbours[b]:
@@ -50,6 +51,6 @@ def merge_by_histogram(regions: np.ndarray, classes: np.ndarray, n_classes: int,
                     neighbours[other].add(a)
                     neighbours[a].add(other)
         offer(a)
-    while (owner[owner] != owner).any():
-        owner = owner[owner]
-    return runs.paint(renumber_by_appearance(owner)[runs.values])
+    while (parent[parent] != parent).any():
+        parent = parent[parent]
+    return runs.paint(renumber_by_appearance(parent)[runs.values])

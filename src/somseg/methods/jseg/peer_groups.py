@@ -11,7 +11,7 @@ MOST_IMPULSES = 3
 
 
 def peer_groups(rgb: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At some flat positions: the (3, N) mean L*u*v* of each pixel's peers, and how much those peers differ."""
+    """Return the (3, N) mean L*u*v* of the peers of the pixels at N flat positions, and how much they differ, (N,)."""
     height, width = rgb.shape[:2]
     y, x = np.divmod(positions[:, None], width)
     offsets = np.arange(-REACH, REACH + 1)
@@ -27,6 +27,7 @@ def peer_groups(rgb: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.
 def _average_peers(
     windows: np.ndarray, distances: np.ndarray, ordered: np.ndarray, colours: np.ndarray, roughness: np.ndarray
 ) -> None:
+    """Fill `colours` and `roughness` from (3, N, 25) windows, their distances from the centre, and those sorted."""
     size = ordered.shape[1]
     for i in range(len(ordered)):
         row, first, stop = ordered[i], 0, size

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from somseg.core.parallel import map_row_blocks
+from somseg.core.picture import Picture
+from somseg.features.colour import colour_planes
 from somseg.som.lattice import Lattice
 from somseg.som.nearest import EUCLIDEAN
 from somseg.som.palette import Palette
@@ -15,25 +18,37 @@ _LLOYD = (0, 0, 0)  # With a radius of 0, a pass of batch training is one of Llo
 
 
 def split_and_join(colours: np.ndarray, roughness: np.ndarray, threshold: float | None) -> Palette:
-    """A palette for (3, N) colours, joined while two are within the squared distance `threshold`.
+    """Return a palette for (3, N) colours, joined while two are within the squared distance `threshold`.
 
     Rough pixels weigh little, so that smooth areas get the finer shades.
     """
     aim = int(np.clip(round(2 * roughness.mean()), FEWEST_SPLIT, MOST_SPLIT))
-    sums = _sums(colours, _split(colours, np.exp(-roughness), aim))
-    stages = list(_joined(sums, AUTOMATIC_THRESHOLDS[1] if threshold is None else threshold))
-    centres = _before_the_worst_join(colours, stages) if threshold is None else stages[-1][0]
+    sums = _cluster_sums(colours, _split(colours, np.exp(-roughness), aim))
+    stages = list(_join_closest(sums, AUTOMATIC_THRESHOLDS[1] if threshold is None else threshold))
+    centres = _choose_stage(colours, stages) if threshold is None else stages[-1][0]
     lattice = Lattice(len(centres))
     return Palette(lattice, train_batch(colours, centres, lattice, _LLOYD))
 
 
-def _sums(colours: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The sum and the number of the colours nearest to each centre that has any."""
+def class_map(picture: Picture, palette: Palette) -> np.ndarray:
+    """Return each pixel's nearest palette colour as (H, W) uint8 from 1, and 0 where masked."""
+    classes = np.empty(picture.shape, np.uint8)
+
+    def assign(rows: slice) -> None:
+        classes[rows] = picture.labels_of(palette.winners(colour_planes(picture.rgb[rows], "luv")), rows)
+
+    map_row_blocks(assign, picture.shape)
+    return classes
+
+
+def _cluster_sums(colours: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return (centres, 4): the sum and the number of the colours nearest to each centre that has any."""
     sums = node_sums(colours, EUCLIDEAN.finder(centres), len(centres))
     return sums[sums[:, -1] > 0]
 
 
 def _split(colours: np.ndarray, weights: np.ndarray, aim: int) -> np.ndarray:
+    """Split the clusters with the largest weighted error until there are `aim`, and return their (aim, 3) centres."""
     centres = (colours @ weights / weights.sum())[None]
     while (count := len(centres)) < aim:
         winners = EUCLIDEAN.finder(centres)(colours)
@@ -47,8 +62,8 @@ def _split(colours: np.ndarray, weights: np.ndarray, aim: int) -> np.ndarray:
     return centres
 
 
-def _joined(sums: np.ndarray, threshold: float) -> Iterator[tuple[np.ndarray, float]]:
-    """The centres, and the squared distance of their closest pair, before each join and after the last."""
+def _join_closest(sums: np.ndarray, threshold: float) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield the centres, and the squared distance of their closest pair, before each join and after the last."""
     while True:
         centres = sums[:, :-1] / sums[:, -1:]
         gaps = np.square(centres[:, None] - centres).sum(axis=2)
@@ -61,12 +76,10 @@ def _joined(sums: np.ndarray, threshold: float) -> Iterator[tuple[np.ndarray, fl
         sums = np.delete(sums, b, axis=0)
 
 
-def _before_the_worst_join(colours: np.ndarray, stages: list[tuple[np.ndarray, float]]) -> np.ndarray:
+def _choose_stage(colours: np.ndarray, stages: list[tuple[np.ndarray, float]]) -> np.ndarray:
     """Among the automatic thresholds, stop before the join that most lowers the ratio of scatters."""
     candidates = [centres for centres, gap in stages if gap >= AUTOMATIC_THRESHOLDS[0]]
     if len(candidates) == 1:
         return candidates[0]
-    tightness = [
-        1 / (np.square(colours.T - centres[EUCLIDEAN.finder(centres)(colours)]).sum() + 1e-9) for centres in candidates
-    ]
-    return candidates[np.diff(tightness).argmin()]
+    errors = [np.square(colours.T - centres[EUCLIDEAN.finder(centres)(colours)]).sum() for centres in candidates]
+    return candidates[np.diff([1 / (error + 1e-9) for error in errors]).argmin()]

@@ -22,6 +22,8 @@ _BLOCK_CELLS, _HALO_CELLS = 768, 16  # Flooding jumps about, so it is done in bl
 
 @dataclass(frozen=True, eq=False)
 class JsegScale:
+    """Holds a class map, and its regions on the grid of one scale."""
+
     classes: np.ndarray  # Of every pixel, from 1; 0 is masked.
     n_classes: int
     number: int  # Scale 1 has a cell for each pixel.
@@ -29,7 +31,7 @@ class JsegScale:
 
     @classmethod
     def coarsest(cls, classes: np.ndarray, n_classes: int) -> "JsegScale":
-        """The image as one region, on the coarsest grid that has the base area."""
+        """Start with the image as one region, on the coarsest grid that has the base area."""
         area = np.count_nonzero(classes)
         number = 1 + sum(area >= BASE_AREA * 4**level for level in range(1, MOST_SCALES))
         return cls(classes, n_classes, number, _valid_cells(classes, number))
@@ -44,15 +46,16 @@ class JsegScale:
             return self
         relief = self.j_image(within, within > 0)
         grown = flood(relief, MOST_J, find_valleys(relief, within, SEED_AREA), within)
-        return self._with(np.where(grown > 0, grown + self.regions.max(), self.regions))
+        return self._with_regions(np.where(grown > 0, grown + self.regions.max(), self.regions))
 
     def split_where_uneven(self) -> "JsegScale":
+        """Split only the regions whose classes lie apart."""
         step = 1 << (self.number - 1)
         sample = np.ascontiguousarray(self.classes[::step, ::step])
         return self.split(uneven_regions(sample, self.n_classes, self.regions, 2 * SEED_AREA))
 
     def finer(self) -> "JsegScale":
-        """The next scale down, with each border moved to the ridge of that scale's J image."""
+        """Return the next scale down, with each border moved to the ridge of that scale's J image."""
         step = 1 << (self.number - 2)
         regions = np.empty([-(-side // step) for side in self.classes.shape], np.int32)
 
@@ -60,12 +63,13 @@ class JsegScale:
             pixels = tuple(slice(part.start * step, part.stop * step) for part in tile.outer)
             cells = tuple(slice(part.start // 2, -(-part.stop // 2)) for part in tile.outer)
             part = replace(self, classes=np.ascontiguousarray(self.classes[pixels]), regions=self.regions[cells])
-            regions[tile.core] = part._sharpened()[tile.inner]
+            regions[tile.core] = part._sharpen_borders()[tile.inner]
 
         parallel_map(sharpen, split_into_tiles(regions.shape, _BLOCK_CELLS, _HALO_CELLS, 2), regions.size)
-        return replace(self, number=self.number - 1)._with(regions)
+        return replace(self, number=self.number - 1)._with_regions(regions)
 
-    def _sharpened(self) -> np.ndarray:
+    def _sharpen_borders(self) -> np.ndarray:
+        """Double the regions' grid, and flood the cells near borders again."""
         valid = _valid_cells(self.classes, self.number - 1)
         doubled = cv2.resize(self.regions, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         regions = doubled[: valid.shape[0], : valid.shape[1]] * valid
@@ -74,19 +78,34 @@ class JsegScale:
         grown = flood(relief, MOST_J, regions * ~unsure, valid)
         return np.where(grown > 0, grown, regions)
 
-    def _with(self, labels: np.ndarray) -> "JsegScale":
-        """Moving a border can cut a scrap off a region; a neighbour takes it."""
+    def _with_regions(self, labels: np.ndarray) -> "JsegScale":
+        """Take new labels. Moving a border can cut a scrap off a region, which a neighbour then absorbs."""
         return replace(self, regions=regions_and_classes(labels, SEED_AREA)[0])
 
 
+def grow_regions(scale: JsegScale, scales: int | None) -> np.ndarray:
+    """Split from `scale` to finer ones, and return (H, W) labels. Below the `scales` used, borders only sharpen."""
+    top = scale.number
+    used = scales or (2 if top > 2 else 1)
+    for depth in range(top):
+        if depth:
+            scale = scale.finer()
+        if depth < used:
+            scale = scale.split()
+        elif depth == used and scales is None:
+            scale = scale.split_where_uneven()
+    return scale.regions
+
+
 def _valid_cells(classes: np.ndarray, number: int) -> np.ndarray:
+    """Return an int32 grid of a scale, with 1 in each cell that holds a valid pixel."""
     step = 1 << (number - 1)
     highest = cv2.dilate(classes, np.ones((step, step), np.uint8), anchor=(0, 0))
     return (highest[::step, ::step] > 0).astype(np.int32)
 
 
 def _near_borders(regions: np.ndarray) -> np.ndarray:
-    """Valid cells within reach of another region. The edge of the mask is no border."""
+    """Mark the valid cells within reach of another region. The edge of the mask is no border."""
     valid, border = regions > 0, np.zeros(regions.shape, bool)
     for a, b in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
         differ = (regions[a] != regions[b]) & valid[a] & valid[b]

@@ -10,21 +10,21 @@ from somseg.som.nearest import NearestFinder
 
 
 class WindowHistograms:
-    """Counts in a square window over an image of 8-bit indices, with its border mirrored."""
+    """Counts the (H, W) uint8 indices in a square window around each pixel, with the border mirrored."""
 
     def __init__(self, indices: np.ndarray, bins: int, window: int, normalise: bool) -> None:
         reach = window // 2
-        self._framed = cv2.copyMakeBorder(indices, reach, reach, reach, reach, cv2.BORDER_REFLECT)
-        self._shape = indices.shape
-        self._width, self._bins, self._window, self._normalise = indices.shape[1], bins, window, normalise
+        self._padded = cv2.copyMakeBorder(indices, reach, reach, reach, reach, cv2.BORDER_REFLECT)
+        self._shape, self._width = indices.shape, indices.shape[1]
+        self._bins, self._window, self._normalise = bins, window, normalise
 
     def winners(self, rows: slice, find: NearestFinder) -> np.ndarray:
-        """The winner for each pixel of some rows."""
+        """Return the flat indices of the prototypes nearest to the histograms of some rows."""
         size = (rows.stop - rows.start) * self._width
         return find(self._count(rows.start, rows.stop, _EVERY, size), 0, size)
 
     def at(self, positions: np.ndarray) -> np.ndarray:
-        """(bins, pixels) planes for ascending flat positions."""
+        """Return the (bins, N) histograms at N ascending flat positions."""
 
         def within(rows: slice) -> np.ndarray:
             start, stop = np.searchsorted(positions, [rows.start * self._width, rows.stop * self._width])
@@ -35,12 +35,12 @@ class WindowHistograms:
         return np.ascontiguousarray(np.hstack(map_row_blocks(within, self._shape, 4 * self._window, block=1 << 20)))
 
     def _count(self, top: int, bottom: int, positions: np.ndarray, size: int) -> np.ndarray:
-        """Planes of `size` pixels, padded to whole lanes."""
-        columns = np.zeros((self._framed.shape[1] + 1, round_up(self._bins)), np.uint8)
+        """Return (bins, size) histograms, padded to whole lanes, of the rows `top:bottom` or of `positions` in them."""
+        columns = np.zeros((self._padded.shape[1] + 1, round_up(self._bins)), np.uint8)
         planes = np.empty((self._bins, round_up(size)), np.float32)
         planes[:, size:] = 1
         counts = np.empty((_CHUNK + 1, round_up(self._bins)), np.float32)
-        _slide(self._framed, top, bottom, self._window, positions, columns, counts, planes)
+        _slide(self._padded, top, bottom, self._window, positions, columns, counts, planes)
         if self._normalise:
             _to_unit_length(planes)
         return planes
@@ -52,7 +52,7 @@ _CHUNK = 64  # Counts are made pixel by pixel, and turned into planes this many 
 
 @kernel
 def _slide(
-    framed: np.ndarray,
+    padded: np.ndarray,
     top: int,
     bottom: int,
     window: int,
@@ -61,11 +61,15 @@ def _slide(
     counts: np.ndarray,
     planes: np.ndarray,
 ) -> None:
-    """Each column's counts move down by one pixel in and one out; the window moves along by one column."""
-    full_width = framed.shape[1]
+    """Write to the (bins, pixels) `planes` the histograms of the rows `top:bottom`, or of `positions` if there are any.
+
+    Each column's counts move down by one pixel in and one out, and the window moves along by one column. `columns` is
+    (padded width + 1, bins) zeros, and `counts` is (_CHUNK + 1, bins) scratch.
+    """
+    full_width = padded.shape[1]
     width, done = full_width - window + 1, 0
     for y in range(top - window + 1, bottom):
-        entering = framed[y + window - 1]
+        entering = padded[y + window - 1]
         for x in range(full_width):
             columns[x, entering[x]] += 1
         if y < top:
@@ -95,13 +99,14 @@ def _slide(
                     for i in range(size):
                         out[i] = counts[i, index]
                 done += size
-        leaving = framed[y]
+        leaving = padded[y]
         for x in range(full_width):
             columns[x, leaving[x]] -= 1
 
 
 @kernel
 def _to_unit_length(planes: np.ndarray) -> None:
+    """Scale each column of the (bins, pixels) planes to unit length, in place."""
     for at in range(0, planes.shape[1], LANES):
         squares = splat(0)
         for index in range(len(planes)):

@@ -1,4 +1,4 @@
-"""A small U-shaped network that reads the evidence in context.
+"""A small U-shaped network that reads the edge features in context.
 
 For each cell of 2 x 2 pixels it gives the log odds that people put the two ends of a short line
 through the cell in different regions, for lines of several lengths and directions.
@@ -12,7 +12,7 @@ import numpy as np
 from somseg.methods.merge.convolution import add_upsampled, convolve
 
 INPUTS = 12
-# Half of each line as (down, across), in pixels of the working picture. Each is followed by its quarter turn.
+# Half of each line as (down, across), in pixels of the scaled picture. Each is followed by its quarter turn.
 LINES = [(0, 3), (3, 0), (0, 6), (6, 0), (0, 12), (12, 0), (0, 24), (24, 0)]
 LINES += [(2, 2), (2, -2), (5, 5), (5, -5), (12, 12), (12, -12)]
 ANY_BORDER = len(LINES)  # Whether a border passes through the cell itself.
@@ -21,7 +21,7 @@ ANY_BORDER = len(LINES)  # Whether a border passes through the cell itself.
 class Layer(NamedTuple):
     channels: int
     stride: int = 1
-    skip: int | None = None  # An earlier, larger sheet to which the input is added. Sheet 0 is the network's input.
+    skip: int | None = None  # An earlier, larger feature map to add the input to. Number 0 is the network's input.
     size: int = 3
 
 
@@ -40,23 +40,26 @@ LAYERS = (
 
 
 def weight_shapes() -> list[tuple[int, int, int]]:
+    """Return each layer's (size, size x channels in, channels out)."""
     inputs = [INPUTS, *(layer.channels for layer in LAYERS[:-1])]
     return [(layer.size, layer.size * n, layer.channels) for layer, n in zip(LAYERS, inputs, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
 class ContourNetwork:
+    """Turns a feature map of `INPUTS` channels into one of half the size, with 16 log odds in each cell."""
+
     weights: list[np.ndarray]
     biases: list[np.ndarray]
 
-    def __call__(self, sheet: np.ndarray) -> np.ndarray:
-        return self.trace(sheet)[1][-1]
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return self.trace(features)[1][-1]
 
-    def trace(self, sheet: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """What each layer read, and every sheet from the input to the output."""
-        read, sheets = [], [sheet]
+    def trace(self, features: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Run the network. Return each layer's input, and `features` followed by each layer's output."""
+        inputs, outputs = [], [features]
         for layer, weights, bias in zip(LAYERS, self.weights, self.biases, strict=True):
-            read.append(sheets[-1] if layer.skip is None else add_upsampled(sheets[layer.skip], sheets[-1]))
-            floor = -np.inf if len(read) == len(LAYERS) else 0
-            sheets.append(convolve(read[-1], weights, bias, layer.stride, floor))
-        return read, sheets
+            inputs.append(outputs[-1] if layer.skip is None else add_upsampled(outputs[layer.skip], outputs[-1]))
+            floor = -np.inf if len(inputs) == len(LAYERS) else 0
+            outputs.append(convolve(inputs[-1], weights, bias, layer.stride, floor))
+        return inputs, outputs

@@ -1,6 +1,6 @@
 """Layers of a small convolutional network.
 
-A sheet is (H + 2, W + 2 + slack, channels) float32: an image inside a frame of zeros. The slack on
+A feature map is (H + 2, W + 2 + slack, channels) float32: an image inside a frame of zeros. The slack on
 the right lets kernels work on four pixels at a time.
 """
 
@@ -13,33 +13,35 @@ _SLACK = 6  # Three spare pixels at a stride of two.
 
 
 def new_feature_map(height: int, width: int, channels: int) -> np.ndarray:
-    """Only its frame is set."""
-    sheet = aligned_empty((height + 2, width + 2 + _SLACK, channels))
-    _clear_frame(sheet.ravel(), sheet.shape[1] * channels, channels)
-    return sheet
+    """Allocate a feature map in which only the frame is set."""
+    features = aligned_empty((height + 2, width + 2 + _SLACK, channels))
+    _clear_frame(features.ravel(), features.shape[1] * channels, channels)
+    return features
 
 
-def interior(sheet: np.ndarray) -> np.ndarray:
-    return sheet[1:-1, 1 : -1 - _SLACK]
+def interior(features: np.ndarray) -> np.ndarray:
+    """Return a view of a feature map's (H, W, channels) image."""
+    return features[1:-1, 1 : -1 - _SLACK]
 
 
-def convolve(sheet: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float) -> np.ndarray:
-    """Correlate with (size, size x channels in, channels out) weights, of size 1 or 3, and clip at `floor`."""
-    height, width = (-(-side // stride) for side in interior(sheet).shape[:2])
+def convolve(features: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float) -> np.ndarray:
+    """Correlate with (size, size x channels in, channels out) weights, of size 1 or 3, and clip below at `floor`."""
+    height, width = (-(-side // stride) for side in interior(features).shape[:2])
     out = new_feature_map(height, width, len(bias))
-    _convolve(sheet.reshape(len(sheet), -1), weights, bias, stride, np.float32(floor), width, out)
+    _convolve(features.reshape(len(features), -1), weights, bias, stride, np.float32(floor), width, out)
     return out
 
 
-def add_upsampled(sheet: np.ndarray, half: np.ndarray) -> np.ndarray:
-    """The sum of a sheet and one of half its size."""
-    out = new_feature_map(*interior(sheet).shape)
-    _add_enlarged(sheet, half, interior(sheet).shape[1], out)
+def add_upsampled(features: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """Add to a feature map one of half its size, and return the sum."""
+    out = new_feature_map(*interior(features).shape)
+    _add_upsampled(features, half, interior(features).shape[1], out)
     return out
 
 
 @kernel
 def _clear_frame(values: np.ndarray, row: int, channels: int) -> None:
+    """Zero the frame and slack of a flattened feature map that has `row` values in each row."""
     for start in range(0, len(values), row):
         whole = start == 0 or start + row == len(values)
         for k in range(row if whole else channels):
@@ -52,6 +54,7 @@ def _clear_frame(values: np.ndarray, row: int, channels: int) -> None:
 def _convolve(
     rows: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float, width: int, out: np.ndarray
 ) -> None:
+    """Fill the feature map `out`, which is `width` wide, from one whose `rows` are flattened."""
     size, span = weights.shape[:2]
     channels, margin = span // size, 1 - size // 2
     step = stride * channels
@@ -77,8 +80,8 @@ def _convolve(
 
 
 @kernel
-def _add_enlarged(sheet: np.ndarray, half: np.ndarray, width: int, out: np.ndarray) -> None:
-    for y in range(1, len(sheet) - 1):
+def _add_upsampled(features: np.ndarray, half: np.ndarray, width: int, out: np.ndarray) -> None:
+    for y in range(1, len(features) - 1):
         for x in range(1, width + 1):
-            for k in range(0, sheet.shape[2], LANES):
-                store(out, (y, x, k), load(sheet, (y, x, k)) + load(half, ((y + 1) >> 1, (x + 1) >> 1, k)))
+            for k in range(0, features.shape[2], LANES):
+                store(out, (y, x, k), load(features, (y, x, k)) + load(half, ((y + 1) >> 1, (x + 1) >> 1, k)))

@@ -37,24 +37,28 @@ _single = np.float32
 
 
 class BorderScorer:
-    """Scores a graph's borders round after round, in the same scratch space. Each call overwrites the last."""
+    """Scores a graph's borders round after round, in the same scratch space. Each call overwrites the last.
+
+    With `keep_cues`, which training needs, `cues` then starts with a row for each border.
+    """
 
     def __init__(self, graph: Graph, network: Network, unit_area: float, keep_cues: bool = False) -> None:
-        self._graph, self._scores = graph, np.empty(len(graph.ends), np.float32)
+        self._graph, self._unit_area, self._scores = graph, unit_area, np.empty(len(graph.ends), np.float32)
         self.cues = aligned_empty((round_up(len(graph.ends) + 1, _CHUNK) if keep_cues else _CHUNK, CUES))
         traits, scratch = aligned_empty((len(graph.regions), LANES + REGION_SUMS)), aligned_empty((_CHUNK + 3, CUES))
         scratch[:] = 0
-        self._rest = unit_area, network.floors, network.blocks, network.output, traits, scratch, self.cues, self._scores
+        self._buffers = traits, scratch, self.cues, self._scores
+        self._weights = network.floors, network.blocks, network.output
 
     def __call__(self) -> np.ndarray:
         graph = self._graph
-        _score(graph.regions, graph.ends, graph.borders, *self._rest)
+        _score_borders(graph.regions, graph.ends, graph.borders, self._unit_area, *self._weights, *self._buffers)
         return self._scores[: len(graph.ends)]
 
 
 @helper
 def _sum_picture(regions: np.ndarray, whole: np.ndarray) -> None:
-    """Row 0 gets the means of the whole picture; row 1 those of what lies along its frame. Histograms are rooted."""
+    """Write the picture's means to `whole[0]`, and those along its frame to `whole[1]`, with rooted histograms."""
     for k in range(0, REGION_SUMS, LANES):
         picture = frame = splat(0)
         for r in range(len(regions)):
@@ -73,7 +77,10 @@ def _sum_picture(regions: np.ndarray, whole: np.ndarray) -> None:
 
 @helper
 def _describe_region(region: np.ndarray, whole: np.ndarray, unit_area: float, out: np.ndarray) -> None:
-    """Offsets keep the traits positive, and large ones make their logarithm nearly straight."""
+    """Turn one region's row of sums into its row of traits, `out`.
+
+    Offsets keep the traits positive, and large ones make their logarithm nearly straight.
+    """
     share, zero = _single(1) / region[sums.AREA], _single(0)
     like_frame = splat(0)
     for k in range(COLOURS, REGION_SUMS, LANES):
@@ -101,7 +108,8 @@ def _describe_region(region: np.ndarray, whole: np.ndarray, unit_area: float, ou
 
 
 @helper
-def _unlikeness(small: np.ndarray, large: np.ndarray, first: int, last: int) -> np.float32:
+def _histogram_distance(small: np.ndarray, large: np.ndarray, first: int, last: int) -> np.float32:
+    """Return the squared Hellinger distance between two regions' histograms in the bins `first:last`."""
     shared = splat(0)
     for k in range(LANES + first, LANES + last, LANES):
         shared += load(small, k) * load(large, k)
@@ -112,6 +120,7 @@ def _unlikeness(small: np.ndarray, large: np.ndarray, first: int, last: int) -> 
 def _describe_border(
     border: np.ndarray, small: np.ndarray, large: np.ndarray, whole: np.ndarray, out: np.ndarray
 ) -> None:
+    """Write to `out` the cues of one border, from its sums and the traits of its two regions."""
     length = border[sums.LENGTH]
     share = _single(1) / length
     store(out, 0, absolute(load(border, 0)) * share)
@@ -121,8 +130,8 @@ def _describe_border(
     store(out, 4 * LANES, absolute(load(small, 0) - load(large, 0)))
     out[sums.LENGTH] = length
     pair = 5 * LANES
-    out[pair] = _unlikeness(small, large, COLOURS, TEXTURES)
-    out[pair + 1] = _unlikeness(small, large, TEXTURES, REGION_SUMS)
+    out[pair] = _histogram_distance(small, large, COLOURS, TEXTURES)
+    out[pair + 1] = _histogram_distance(small, large, TEXTURES, REGION_SUMS)
     out[pair + 2], out[pair + 3] = length / small[_PERIMETER], length / large[_PERIMETER]
     out[pair + 4] = (small[_HUE_A] - large[_HUE_A]) ** 2 + (small[_HUE_B] - large[_HUE_B]) ** 2
     out[pair + 5] = (border[sums.NORMAL] ** 2 + border[sums.NORMAL + 1] ** 2) * share * share  # Straightness.
@@ -135,8 +144,8 @@ def _describe_border(
 
 
 @helper
-def _evaluate(logs: np.ndarray, first: int, blocks: np.ndarray, scores: np.ndarray) -> None:
-    """Four borders at once, which share each load of weights."""
+def _apply_network(logs: np.ndarray, first: int, blocks: np.ndarray, scores: np.ndarray) -> None:
+    """Score four rows of `logs` from `first` on. They share each load of weights."""
     p, q, r, s = logs[first], logs[first + 1], logs[first + 2], logs[first + 3]
     scores[first] = scores[first + 1] = scores[first + 2] = scores[first + 3] = 0
     for block in range(len(blocks)):
@@ -155,7 +164,7 @@ def _evaluate(logs: np.ndarray, first: int, blocks: np.ndarray, scores: np.ndarr
 
 
 @kernel
-def _score(
+def _score_borders(
     regions: np.ndarray,
     ends: np.ndarray,
     borders: np.ndarray,
@@ -168,6 +177,11 @@ def _score(
     cues: np.ndarray,
     scores: np.ndarray,
 ) -> None:
+    """Write each border's log odds to `scores`.
+
+    `regions`, `ends` and `borders` are a `Graph`'s, and `floors`, `blocks` and `output` a `Network`'s. `traits` is
+    (regions, 16 + REGION_SUMS) and `scratch` (_CHUNK + 3, CUES). `cues` has room for one chunk, or for every border.
+    """
     whole, logs = scratch[:2], scratch[2:]  # The last row takes a chunk's scores.
     _sum_picture(regions, whole)
     for r in range(len(regions)):
@@ -190,6 +204,6 @@ def _score(
             for k in range(0, CUES, LANES):
                 store(logs, (e - start, k), fast_log2(load(cues, (e - shift, k)) + load(floors, k)))
         for first in range(0, stop - start, 4):
-            _evaluate(logs, first, blocks, logs[_CHUNK])
+            _apply_network(logs, first, blocks, logs[_CHUNK])
         for e in range(start, stop):
             scores[e] = logs[_CHUNK, e - start] + output[len(output) - 1]

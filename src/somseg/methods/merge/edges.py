@@ -1,4 +1,4 @@
-"""What the picture says about borders, at half the working size."""
+"""The planes that show where borders are, at half the scaled picture's size."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,77 +33,82 @@ _RELIEF_WEIGHTS[[LIGHT_GRADIENT, HUE_GRADIENT, COLOUR_CONTRAST, TEXTURE_CONTRAST
 
 
 @dataclass(frozen=True, eq=False)
-class Quantised:
+class Quantisation:
+    """Holds a self-organising map of colour or texture, and each pixel's node on it."""
+
     palette: Palette
-    nodes: np.ndarray  # Each pixel's winner.
-    counts: np.ndarray  # What each node adds to a histogram.
+    nodes: np.ndarray  # (H, W): each pixel's winner.
+    counts: np.ndarray  # (nodes, nodes): what each node adds to a histogram.
 
 
 @dataclass(frozen=True, eq=False)
 class EdgeFeatures:
-    planes: np.ndarray
-    colour: Quantised
-    texture: Quantised
-    sheet: np.ndarray  # The contour network's input.
+    """Holds what is measured at each pixel of `ScaledPicture.half`."""
+
+    planes: np.ndarray  # (PLANES, H, W) float32.
+    colour: Quantisation
+    texture: Quantisation
+    network_input: np.ndarray  # A feature map for the contour network.
 
     @classmethod
-    def from_picture(cls, working: ScaledPicture) -> "EdgeFeatures":
-        """Everything that needs no fitted weights."""
-        height, width = working.half.shape[:2]
-        planes = colour_planes(working.half, "lab", spare=PLANES - 3).reshape(PLANES, height, width)
+    def from_picture(cls, scaled: ScaledPicture) -> "EdgeFeatures":
+        """Measure all that needs no fitted weights, which leaves the last two planes to `add_contours`."""
+        height, width = scaled.half.shape[:2]
+        planes = colour_planes(scaled.half, "lab", spare=PLANES - 3).reshape(PLANES, height, width)
         planes[HUE_A : HUE_B + 1] -= 128
         planes[HUE_A : HUE_B + 1] *= HUE_WEIGHT
         gradient_sizes(planes[:3], planes[LIGHT_GRADIENT : HUE_GRADIENT + 1])
-        energy = oriented_energy(cv2.cvtColor(working.rgb, cv2.COLOR_RGB2GRAY))
+        energy = oriented_energy(cv2.cvtColor(scaled.rgb, cv2.COLOR_RGB2GRAY))
         np.add(energy[0], energy[1], out=planes[ROUGHNESS])
         for plane in energy:
             cv2.GaussianBlur(plane, (5, 5), 1, dst=plane)
             cv2.log(np.add(plane, 1, out=plane), dst=plane)
 
-        positions = sample_positions((height, width), working.half_mask, SAMPLE_SIZE)
-        colour = _quantised(planes[:3], positions, COLOUR_MAP, COLOUR_SOFTNESS)
-        texture = _quantised(energy, positions, TEXTURE_MAP, TEXTURE_SOFTNESS)
-        for plane, each in (COLOUR_CONTRAST, colour), (TEXTURE_CONTRAST, texture):
-            contrast = histogram_contrast(smooth_histograms(cell_histograms(each.nodes, each.counts, CELL)))
+        positions = sample_positions((height, width), scaled.half_mask, SAMPLE_SIZE)
+        colour = _quantise(planes[:3], positions, COLOUR_MAP, COLOUR_SOFTNESS)
+        texture = _quantise(energy, positions, TEXTURE_MAP, TEXTURE_SOFTNESS)
+        for plane, codes in (COLOUR_CONTRAST, colour), (TEXTURE_CONTRAST, texture):
+            contrast = histogram_contrast(smooth_histograms(cell_histograms(codes.nodes, codes.counts, CELL)))
             planes[plane] = cv2.resize(contrast, None, fx=CELL, fy=CELL)[:height, :width]
-        sheet = new_feature_map(height, width, INPUTS)
-        _fill_sheet(planes, energy, sheet)
-        return cls(planes, colour, texture, sheet)
+        network_input = new_feature_map(height, width, INPUTS)
+        _interleave_inputs(planes, energy, network_input)
+        return cls(planes, colour, texture, network_input)
 
     def add_contours(self, network: ContourNetwork) -> np.ndarray:
-        """Fill the last two planes, and return the network's output as a sheet of chances."""
-        chances = network(self.sheet)
-        _squash(chances.ravel())
+        """Fill the last two planes, and return the network's output as a feature map of probabilities."""
+        probabilities = network(self.network_input)
+        _apply_logistic(probabilities.ravel())
         planes = self.planes
         height, width = planes.shape[1:]
-        cv2.pyrUp(interior(chances)[:, :, ANY_BORDER].copy(), dst=planes[CONTOUR], dstsize=(width, height))
+        cv2.pyrUp(interior(probabilities)[:, :, ANY_BORDER].copy(), dst=planes[CONTOUR], dstsize=(width, height))
         relief = np.einsum("i,ijk->jk", _RELIEF_WEIGHTS[LIGHT_GRADIENT:], planes[LIGHT_GRADIENT:RELIEF])
         cv2.GaussianBlur(relief, (3, 3), 0.6, dst=planes[RELIEF])
-        planes[RELIEF] += _bowls(height, width)
-        return chances
+        planes[RELIEF] += _hollows(height, width)
+        return probabilities
 
 
-def _quantised(planes: np.ndarray, positions: np.ndarray, lattice: Lattice, softness: float) -> Quantised:
+def _quantise(planes: np.ndarray, positions: np.ndarray, lattice: Lattice, softness: float) -> Quantisation:
+    """Train a map on (features, H, W) planes at some flat positions, and find every pixel's node."""
     flat = planes.reshape(len(planes), -1)
     palette = Palette.train(flat.take(positions, axis=1), lattice, RADII)
     nodes = palette.winners(flat).reshape(planes.shape[1:])
-    return Quantised(palette, nodes, soft_counts(palette.prototypes, softness))
+    return Quantisation(palette, nodes, soft_counts(palette.prototypes, softness))
 
 
 @lru_cache(maxsize=2)
-def _bowls(height: int, width: int) -> np.ndarray:
-    """A faint grid of hollows, which divides flat areas into even superpixels."""
+def _hollows(height: int, width: int) -> np.ndarray:
+    """Return a faint (H, W) grid of hollows, which divides flat areas into even superpixels."""
     y, x = (np.abs(np.arange(side, dtype=np.float32) % 7 - 3) * np.float32(0.02) for side in (height, width))
     return y[:, None] + x
 
 
 @kernel
-def _fill_sheet(planes: np.ndarray, energy: np.ndarray, sheet: np.ndarray) -> None:
-    """Interleave the network's inputs, each moved to about zero mean and unit spread."""
+def _interleave_inputs(planes: np.ndarray, energy: np.ndarray, out: np.ndarray) -> None:
+    """Fill the feature map `out` from the planes and (5, H, W) energy, at about zero mean and unit spread."""
     single = np.float32
     for y in range(planes.shape[1]):
         for x in range(planes.shape[2]):
-            to = sheet[y + 1, x + 1]
+            to = out[y + 1, x + 1]
             to[0] = planes[LIGHT, y, x] * single(0.04) - single(2)
             to[1], to[2] = planes[HUE_A, y, x] * single(0.04), planes[HUE_B, y, x] * single(0.04)
             to[3] = np.sqrt(planes[LIGHT_GRADIENT, y, x]) * single(0.6) - single(1.2)
@@ -115,8 +120,8 @@ def _fill_sheet(planes: np.ndarray, energy: np.ndarray, sheet: np.ndarray) -> No
 
 
 @kernel
-def _squash(values: np.ndarray) -> None:
-    """The logistic function, with (1 + x/32) ** 32 standing in for the exponential."""
+def _apply_logistic(values: np.ndarray) -> None:
+    """Apply the logistic function in place, with (1 + x/32) ** 32 standing in for the exponential."""
     for at in range(0, len(values), LANES):
         odds = maximum(1 + minimum(load(values, at), 12) * (1 / 32), 0.6)
         for _ in range(5):

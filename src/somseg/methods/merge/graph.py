@@ -20,10 +20,10 @@ TEXTURES = COLOURS + plane.COLOUR_MAP.size
 REGION_SUMS = TEXTURES + plane.TEXTURE_MAP.size
 
 # A border's row: sums over the pairs of pixels that face each other across it.
-LENGTH, LIGHT_STEP, HUE_STEP = range(3)  # Then the evidence planes that are not colours, in their own places.
+LENGTH, LIGHT_STEP, HUE_STEP = range(3)  # Then the planes that are not colours, in their own places.
 LEVEL = plane.PLANES  # How much of the border runs level.
 SIGNED, NORMAL = LEVEL + 1, LEVEL + 4  # Colour steps and the border's normal, from the lower region to the higher.
-ACROSS, ALONG, DIAGONAL = LANES, LANES + 4, LANES + 8  # The contour network's chances, for lines of each length.
+ACROSS, ALONG, DIAGONAL = LANES, LANES + 4, LANES + 8  # The contour network's output, for lines of each length.
 THROUGH, ROOT_CONTOUR, CONTOUR_SQUARED, LEAST_GRADIENT, ROOT_GRADIENT = range(LANES + 11, 2 * LANES)
 BORDER_SUMS = 2 * LANES
 _SIGNS = np.ones((2, BORDER_SUMS), np.float32)
@@ -32,28 +32,29 @@ _SIGNS[1, SIGNED : NORMAL + 2] = -1
 
 @dataclass(eq=False)
 class Graph:
-    """Regions count from 0 here. The first four arrays shrink, in place, as regions merge."""
+    """Holds a region adjacency graph. Regions count from 0. The first four arrays shrink, in place, as they merge."""
 
-    regions: np.ndarray
-    leaves: np.ndarray  # One superpixel of each region.
-    ends: np.ndarray  # The two regions of each border, the lower first.
-    borders: np.ndarray
-    pairs: np.ndarray  # Room for every merge: two superpixels, and the border's score.
-    scores: np.ndarray
+    regions: np.ndarray  # (regions, REGION_SUMS)
+    leaves: np.ndarray  # (regions,): one superpixel of each region.
+    ends: np.ndarray  # (borders, 2): the two regions, the lower first.
+    borders: np.ndarray  # (borders, BORDER_SUMS)
+    pairs: np.ndarray  # (superpixels, 2): room for every merge, as two superpixels.
+    scores: np.ndarray  # (superpixels,): the score of each merge's border.
 
     @classmethod
     def from_superpixels(
-        cls, superpixels: np.ndarray, count: int, evidence: EdgeFeatures, chances: np.ndarray
+        cls, superpixels: np.ndarray, count: int, edges: EdgeFeatures, contours: np.ndarray
     ) -> "Graph":
-        colour, texture = evidence.colour, evidence.texture
+        """Sum the edge features and the contour network's output over (H, W) labels from 1 to `count`."""
+        colour, texture = edges.colour, edges.texture
         regions = aligned_empty((count + 1, REGION_SUMS))
         regions[:] = 0
-        _sum_regions(superpixels, evidence.planes, colour.nodes, colour.counts, texture.nodes, texture.counts, regions)
+        _sum_regions(superpixels, edges.planes, colour.nodes, colour.counts, texture.nodes, texture.counts, regions)
         most = 3 * count  # The graph is planar.
         ends, borders = np.empty((most, 2), np.int32), aligned_empty((most, BORDER_SUMS))
         borders[:] = 0
         columns = np.empty(superpixels.shape[1], np.int32)
-        found = _sum_borders(superpixels, evidence.planes, chances, _slots(most), ends, borders, regions[1:], columns)
+        found = _sum_borders(superpixels, edges.planes, contours, _new_slots(most), ends, borders, regions[1:], columns)
         record = np.zeros((count, 2), np.int32), np.zeros(count, np.float32)
         return cls(regions[1:], np.arange(1, count + 1, dtype=np.int32), ends[:found], borders[:found], *record)
 
@@ -72,13 +73,14 @@ class Graph:
         keys = keys[: _cheapest_borders(self.ends, scores, keys)]
         keys.sort()
         graph = self.regions, self.ends, self.borders, self.leaves, self.pairs[done:], self.scores[done:]
-        scratch = np.empty((2, count), np.int32), np.empty(count, np.float32), _slots(len(self.ends))
+        scratch = np.empty((2, count), np.int32), np.empty(count, np.float32), _new_slots(len(self.ends))
         regions, borders = _merge(keys[:most], scores, growth, *graph, *scratch, _SIGNS)
         self.regions, self.leaves = self.regions[:regions], self.leaves[:regions]
         self.ends, self.borders = self.ends[:borders], self.borders[:borders]
 
 
-def _slots(borders: int) -> np.ndarray:
+def _new_slots(borders: int) -> np.ndarray:
+    """Return an empty hash table with room for so many borders."""
     return np.zeros(2 << borders.bit_length(), np.int32)
 
 
@@ -106,6 +108,10 @@ def _sum_regions(
     texture_counts: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """Add each pixel of the (H, W) `labels` to its row of `out`, which is (labels + 1, REGION_SUMS).
+
+    `planes` is (PLANES, H, W). `colours` and `textures` are (H, W) nodes, and their counts are (nodes, nodes).
+    """
     height, width = labels.shape
     for y in range(height):
         down = np.float32((y + 0.5) / height)
@@ -140,8 +146,9 @@ def _sum_regions(
 
 @helper
 def _add_facing_pixels(
-    planes: np.ndarray, chances: np.ndarray, y: int, x: int, v: int, u: int, down: int, sign: float, out: np.ndarray
+    planes: np.ndarray, contours: np.ndarray, y: int, x: int, v: int, u: int, down: int, sign: float, out: np.ndarray
 ) -> None:
+    """Add pixel (y, x) and its neighbour (v, u), which is below it if `down`, to one border's sums, `out`."""
     out[LENGTH] += np.float32(1)
     for k in range(3):
         step = planes[k, v, u] - planes[k, y, x]
@@ -151,7 +158,7 @@ def _add_facing_pixels(
         out[k] += max(planes[k, y, x], planes[k, v, u])
     out[LEVEL] += np.float32(down)
     out[np.uint64(NORMAL + down)] += sign
-    cell = chances[np.uint32(v) // np.uint32(2) + np.uint32(1), np.uint32(u) // np.uint32(2) + np.uint32(1)]
+    cell = contours[np.uint32(v) // np.uint32(2) + np.uint32(1), np.uint32(u) // np.uint32(2) + np.uint32(1)]
     for k in range(4):
         out[ACROSS + k] += cell[np.uint64(2 * k + down)]
         out[ALONG + k] += cell[np.uint64(2 * k + 1 - down)]
@@ -172,13 +179,18 @@ def _add_facing_pixels(
 def _sum_borders(
     labels: np.ndarray,
     planes: np.ndarray,
-    chances: np.ndarray,
+    contours: np.ndarray,
     slots: np.ndarray,
     ends: np.ndarray,
     out: np.ndarray,
     regions: np.ndarray,
     columns: np.ndarray,
 ) -> int:
+    """Find the borders of the (H, W) `labels`, write their `ends`, sum them into `out`, and return their number.
+
+    `contours` is the network's feature map, and `columns` is (W,) scratch. In `regions`, contact with the mask counts
+    as contact with the sides of the frame.
+    """
     height, width = labels.shape
     count = 0
     for y in range(height):
@@ -197,13 +209,16 @@ def _sum_borders(
                 number = _border_number(min(a, b), max(a, b), slots, ends, count)
                 count += number == count
                 sign = np.float32(1 if a < b else -1)
-                _add_facing_pixels(planes, chances, np.uint64(y), x, v, u, down, sign, out[np.uint64(number)])
+                _add_facing_pixels(planes, contours, np.uint64(y), x, v, u, down, sign, out[np.uint64(number)])
     return count
 
 
 @kernel
 def _cheapest_borders(ends: np.ndarray, scores: np.ndarray, keys: np.ndarray) -> int:
-    """Each region's cheapest border, once, as an integer that sorts by score and ends in the border's number."""
+    """Write each region's cheapest border to `keys`, once, and return how many there are.
+
+    A key is an integer that sorts by score and ends in the border's number.
+    """
     nothing = np.int64(1) << 62
     for region in range(len(keys)):
         keys[region] = nothing
@@ -232,29 +247,33 @@ def _merge(
     leaves: np.ndarray,
     pairs: np.ndarray,
     pair_scores: np.ndarray,
-    work: np.ndarray,
+    scratch: np.ndarray,
     areas: np.ndarray,
     slots: np.ndarray,
     signs: np.ndarray,
 ) -> tuple[int, int]:
-    owner, numbers = work[0], work[1]
+    """Remove the borders of the sorted `keys`, compact a `Graph`'s arrays, and return the regions and borders left.
+
+    Each merge is recorded in `pairs` and `pair_scores`. `scratch` is (2, regions), and `areas` (regions,).
+    """
+    parent, numbers = scratch[0], scratch[1]
     for region in range(len(regions)):
-        owner[region], areas[region] = region, regions[region, AREA]
+        parent[region], areas[region] = region, regions[region, AREA]
     done = 0
     for key in keys:
         border = key & 0xFFFFFFFF
         if keys[0] < 0 <= key:
             break
         first, second = ends[border, 0], ends[border, 1]
-        a, b = find(owner, first), find(owner, second)
+        a, b = find(parent, first), find(parent, second)
         if areas[a] <= growth * regions[first, AREA] and areas[b] <= growth * regions[second, AREA]:
             pairs[done, 0], pairs[done, 1], pair_scores[done] = leaves[first], leaves[second], scores[border]
-            owner[max(a, b)], areas[min(a, b)] = min(a, b), areas[a] + areas[b]
+            parent[max(a, b)], areas[min(a, b)] = min(a, b), areas[a] + areas[b]
             done += 1
     count = 0
-    for region in range(len(regions)):  # An owner comes before its members, so rows only move up.
-        new = owner[region] == region
-        to = count if new else numbers[owner[region]]
+    for region in range(len(regions)):  # A parent comes before its children, so rows only move up.
+        new = parent[region] == region
+        to = count if new else numbers[parent[region]]
         numbers[region], leaves[to], kept = to, leaves[region], np.float32(0 if new else 1)
         count += new
         for k in range(0, REGION_SUMS, LANES):

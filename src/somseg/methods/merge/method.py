@@ -5,7 +5,7 @@ from dataclasses import replace
 from somseg.core.picture import Picture
 from somseg.methods.merge import MergeOptions
 from somseg.methods.merge.edges import CONTOUR
-from somseg.methods.merge.plain_ground import with_stark_objects
+from somseg.methods.merge.plain_background import add_contrasting_objects
 from somseg.methods.merge.scaling import ScaledPicture
 from somseg.methods.merge.stages import Superpixels
 from somseg.methods.merge.weights import MergeWeights
@@ -16,22 +16,23 @@ DEFAULT_HEIGHT = 0.5  # Keep the borders that people more likely draw than not.
 
 
 def merge(picture: Picture, options: MergeOptions, seed: int) -> MethodResult:
-    """Nothing here is random, so the seed goes unused."""
+    """Merge a picture's superpixels into a tree, and cut it. Nothing here is random, so the seed goes unused."""
     weights = MergeWeights.load(options["weights"])
-    working = ScaledPicture.from_picture(picture, options["detail"])
-    superpixels = Superpixels.from_picture(working, weights.contours)
-    tree = superpixels.merged(weights)
-    tree = replace(tree, leaves=working.at_full_size(tree.leaves, tree.n_leaves))
+    scaled = ScaledPicture.from_picture(picture, options["detail"])
+    superpixels = Superpixels.from_picture(scaled, weights.contours)
+    tree = superpixels.build_tree(weights)
+    tree = replace(tree, leaves=scaled.at_full_size(tree.leaves, tree.n_leaves))
     if picture.mask is not None:
         tree = tree.masked(picture.mask)
-    tree = with_stark_objects(tree, working, DEFAULT_HEIGHT)
+    tree = add_contrasting_objects(tree, scaled, DEFAULT_HEIGHT)
     return MethodResult.from_tree(tree, options["n_regions"] or tree.regions_below(DEFAULT_HEIGHT), _steps(superpixels))
 
 
 def _steps(superpixels: Superpixels) -> Steps:
-    evidence = superpixels.evidence
+    """Keep the two maps and the contours, for `explain` to draw."""
+    edges, box = superpixels.edges, superpixels.scaled.box
     maps = [
-        MapStep(title, each.palette.lattice, each.palette.prototypes, each.nodes + 1, box=superpixels.working.box)
-        for title, each in (("Colour map", evidence.colour), ("Texture map", evidence.texture))
+        MapStep(title, codes.palette.lattice, codes.palette.prototypes, codes.nodes + 1, box=box)
+        for title, codes in (("Colour map", edges.colour), ("Texture map", edges.texture))
     ]
-    return Steps(maps, {"Contours": evidence.planes[CONTOUR].copy()})
+    return Steps(maps, {"Contours": edges.planes[CONTOUR].copy()})

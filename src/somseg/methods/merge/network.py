@@ -10,7 +10,7 @@ from somseg.core.memo import cached_property
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Log odds from the logarithms of cues, which are never negative."""
+    """Turns (N, cues) values, which are never negative, into (N,) log odds. It works on their logarithms."""
 
     floors: np.ndarray  # (cues,), added before the logarithm.
     hidden: np.ndarray  # (cues + 1, units); the last row is the bias.
@@ -22,7 +22,7 @@ class Network:
 
     @cached_property
     def blocks(self) -> np.ndarray:
-        """(units / 16, cues + 2, 16) for kernels: weights, bias and output weights of sixteen units at a time."""
+        """Arrange the weights for kernels, as (units / 16, cues + 2, 16): hidden weights, bias and output weights."""
         rows = np.vstack([self.hidden, self.output[:-1]]).astype(np.float32)
         blocks = aligned_empty((rows.shape[1] // LANES, len(rows), LANES))
         blocks[:] = rows.reshape(len(rows), -1, LANES).transpose(1, 0, 2)
@@ -30,7 +30,7 @@ class Network:
 
 
 def logarithms(cues: np.ndarray, floors: np.ndarray) -> np.ndarray:
-    """The same piecewise straight log2 as `lanes.rough_log`."""
+    """Return the piecewise straight log2 of `cues + floors`, as `lanes.fast_log2` does."""
     bits = np.add(cues, floors, dtype=np.float32).view(np.int32)
     return (bits - (127 << 23)).astype(np.float32) * np.float32(2.0**-23)
 

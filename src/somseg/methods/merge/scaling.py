@@ -12,32 +12,35 @@ from somseg.core.picture import Picture, fill_masked
 from somseg.regions.enlarge import enlarge_labels, upsample_labels
 from somseg.regions.measure import measure
 
-WORKING_PIXELS = 481 * 321  # The size of the photos that the score was fitted on.
-_NEAR_ENOUGH = 0.1  # A picture within this share of the working size, each way, is not resized.
+TARGET_PIXELS = 481 * 321  # The size of the photos that the score was fitted on.
+_NEAR_ENOUGH = 0.1  # A picture within this share of that size, each way, is not resized.
 
 
 @dataclass(frozen=True, eq=False)
 class ScaledPicture:
+    """Holds a picture at the sizes that `merge` uses. Each image is (H, W, 3) uint8."""
+
     picture: Picture
     box: tuple[slice, slice]  # Around the valid pixels.
-    rgb: np.ndarray
+    rgb: np.ndarray  # That box, resized.
     half: np.ndarray  # Superpixels are found at this size.
     half_mask: np.ndarray | None
-    larger: list[np.ndarray]  # The steps from the working size to the full one.
+    larger: list[np.ndarray]  # The steps from the scaled size to the full one.
     detail: float  # As asked for, or as much as the picture has.
 
     @classmethod
     def from_picture(cls, picture: Picture, detail: float = 1) -> "ScaledPicture":
+        """Resize the valid part to about `TARGET_PIXELS` times `detail` squared, but never over twice its sides."""
         box = _valid_box(picture.mask)
         full = np.ascontiguousarray(picture.rgb[box])
         height, width = full.shape[:2]
-        natural = (WORKING_PIXELS / (height * width)) ** 0.5
+        natural = (TARGET_PIXELS / (height * width)) ** 0.5
         scale = min(natural * detail, 2)
         if abs(scale - 1) < _NEAR_ENOUGH:
             rgb, larger = full, []
         else:
             size = max(round(width * scale), 1), max(round(height * scale), 1)
-            larger = _halvings(full, size)
+            larger = _pyramid(full, size)
             interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
             rgb = cv2.resize(larger[min(1, len(larger) - 1)], size, interpolation=interpolation)
         half, half_mask = cv2.pyrDown(rgb), None
@@ -48,19 +51,19 @@ class ScaledPicture:
 
     @classmethod
     def as_given(cls, rgb: np.ndarray) -> "ScaledPicture":
+        """Take an image at its own size, as training does."""
         return cls(Picture(rgb), _valid_box(None), rgb, cv2.pyrDown(rgb), None, [], 1)
 
     @property
     def unit_area(self) -> float:
-        """The area, at half size, that counts as one whole photo."""
+        """Return the area, at half size, that counts as one whole photo."""
         area = self.half.size // 3 if self.half_mask is None else np.count_nonzero(self.half_mask)
         return float(area / self.detail**2)
 
     def at_full_size(self, superpixels: np.ndarray, count: int) -> np.ndarray:
-        """Superpixels carried to the whole picture. Masked pixels get labels too, for the caller to clear."""
-        labels = (
-            superpixels if self.half_mask is None else fill_masked(superpixels[:, :, None], self.half_mask)[:, :, 0]
-        )
+        """Enlarge labels of `half` to the whole picture. Masked pixels get labels too, for the caller to clear."""
+        mask = self.half_mask
+        labels = superpixels if mask is None else fill_masked(superpixels[:, :, None], mask)[:, :, 0]
         if not self.larger or self.larger[0].size >= self.rgb.size:
             labels = upsample_labels(labels, self.rgb)
         if self.larger:
@@ -82,8 +85,8 @@ def _valid_box(mask: np.ndarray | None) -> tuple[slice, slice]:
     return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
-def _halvings(full: np.ndarray, size: tuple[int, int]) -> list[np.ndarray]:
-    """The picture and its halvings that are no smaller than `size`, smallest first."""
+def _pyramid(full: np.ndarray, size: tuple[int, int]) -> list[np.ndarray]:
+    """Return the image and its halvings that are no smaller than the (width, height) `size`, smallest first."""
     levels = [full]
     while True:
         halved = (levels[0].shape[1] + 1) // 2, (levels[0].shape[0] + 1) // 2

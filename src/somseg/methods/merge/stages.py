@@ -22,17 +22,20 @@ from somseg.regions.tree import MergeTree
 
 @dataclass(frozen=True)
 class Stage:
+    """Sets the pace of merging, down to some number of regions."""
+
     until: int  # Regions left at its end, in a picture of detail 1.
     share: float  # Of the regions, merged in one round.
     growth: float  # How far a region may grow within a round.
 
     def rounds(self, graph: Graph, detail: float = 1) -> Iterator[int]:
-        """The number of merges to ask for in each round."""
+        """Yield the number of merges to ask for in each round, as the caller merges the graph."""
         until = max(round(self.until * detail**2), 1)
         while len(graph.regions) > until and len(graph.ends):
             yield max(int(len(graph.regions) * self.share), 1)
 
     def run(self, graph: Graph, network: Network, unit_area: float, detail: float = 1) -> None:
+        """Merge the graph in place, by the network's scores."""
         scores = BorderScorer(graph, network, unit_area)
         for most in self.rounds(graph, detail):
             graph.merge_cheapest(scores(), most, self.growth)
@@ -44,22 +47,24 @@ EARLY, LATE = Stage(150, 0.35, 3.0), Stage(0, 0.13, 1.2)
 
 @dataclass(frozen=True, eq=False)
 class Superpixels:
-    working: ScaledPicture
-    evidence: EdgeFeatures
-    labels: np.ndarray  # At half the working size.
+    """Holds the basins of a picture's relief, and their graph."""
+
+    scaled: ScaledPicture
+    edges: EdgeFeatures
+    labels: np.ndarray  # Of `scaled.half`, from 1.
     graph: Graph
 
     @classmethod
-    def from_picture(cls, working: ScaledPicture, contours: ContourNetwork) -> "Superpixels":
-        evidence = EdgeFeatures.from_picture(working)
-        chances = evidence.add_contours(contours)
-        labels, count = basins(evidence.planes[RELIEF], working.half_mask)
-        return cls(working, evidence, labels, Graph.from_superpixels(labels, count, evidence, chances))
+    def from_picture(cls, scaled: ScaledPicture, contours: ContourNetwork) -> "Superpixels":
+        edges = EdgeFeatures.from_picture(scaled)
+        probabilities = edges.add_contours(contours)
+        labels, count = basins(edges.planes[RELIEF], scaled.half_mask)
+        return cls(scaled, edges, labels, Graph.from_superpixels(labels, count, edges, probabilities))
 
-    def merged(self, weights: MergeWeights) -> MergeTree:
+    def build_tree(self, weights: MergeWeights) -> MergeTree:
         """Merge until each island is one region. This uses the graph up."""
-        graph, unit_area = self.graph, self.working.unit_area
-        EARLY.run(graph, weights.early, unit_area, self.working.detail)
+        graph, unit_area = self.graph, self.scaled.unit_area
+        EARLY.run(graph, weights.early, unit_area, self.scaled.detail)
         handover = graph.merges
         LATE.run(graph, weights.late, unit_area)
         heights = logistic(graph.scores[: graph.merges])

@@ -1,4 +1,4 @@
-"""Superpixels as the basins of a relief."""
+"""Superpixels as the basins of a relief, by a watershed."""
 
 import cv2
 import numpy as np
@@ -13,31 +13,33 @@ def basins(relief: np.ndarray, mask: np.ndarray | None = None) -> tuple[np.ndarr
     """
     if mask is not None:
         relief = np.where(mask, relief, np.float32(np.inf))
-    walled = cv2.copyMakeBorder(relief, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=np.inf)
+    padded = cv2.copyMakeBorder(relief, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=np.inf)
     drains, labels = np.empty((2, *relief.shape), np.int32)
-    _find_drains(walled, drains)
-    count = _follow(drains.ravel(), relief.ravel(), labels.ravel())
+    _find_drains(padded, drains)
+    count = _follow_drains(drains.ravel(), relief.ravel(), labels.ravel())
     return labels, count
 
 
 @kernel
-def _find_drains(walled: np.ndarray, drains: np.ndarray) -> None:
+def _find_drains(padded: np.ndarray, drains: np.ndarray) -> None:
+    """Write to the (H, W) `drains` the flat index of the lowest of each pixel and its four neighbours."""
     height, width = drains.shape
     for y in range(height):
-        up, row, down, to = walled[y], walled[y + 1], walled[y + 2], drains[y]
+        up, row, down, to = padded[y], padded[y + 1], padded[y + 2], drains[y]
         for x in range(width):
-            own = row[x + 1]
-            lowest, step = min(own, row[x]), np.int32(-1 if row[x] < own else 0)
+            here = row[x + 1]
+            lowest, step = min(here, row[x]), np.int32(-1 if row[x] < here else 0)
             step = np.int32(1 if row[x + 2] < lowest else step)
             lowest = min(lowest, row[x + 2])
             step = np.int32(-width if up[x + 1] < lowest else step)
             lowest = min(lowest, up[x + 1])
             step = np.int32(width if down[x + 1] < lowest else step)
-            to[x] = np.int32(y * width + x) + np.int32(step if own < np.float32(np.inf) else 0)
+            to[x] = np.int32(y * width + x) + np.int32(step if here < np.float32(np.inf) else 0)
 
 
 @kernel
-def _follow(drains: np.ndarray, relief: np.ndarray, labels: np.ndarray) -> int:
+def _follow_drains(drains: np.ndarray, relief: np.ndarray, labels: np.ndarray) -> int:
+    """Label each pixel by the pit at the end of its drains, and return the number of pits. All arrays are flat."""
     size, count = len(drains), 0
     for p in range(size):
         pit = (drains[p] == p) & (relief[p] < np.float32(np.inf))

@@ -1,10 +1,9 @@
 """The fitted weights, and their files: .npz archives of plain arrays."""
 
-import os
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from functools import lru_cache
+from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,33 +11,40 @@ import numpy as np
 
 from somseg.core.errors import OptionError
 from somseg.core.kernels.lanes import LANES
+from somseg.methods.entry import FilePath
 from somseg.methods.merge.contours import ContourNetwork, weight_shapes
 from somseg.methods.merge.cues import CUES
 from somseg.methods.merge.network import Network
 
 FORMAT = 1
-SHIPPED = Path(__file__).with_name("merge.npz")
 
 
 @dataclass(frozen=True, eq=False)
 class MergeWeights:
+    """Holds the contour network, and the networks that score borders in the two stages of merging."""
+
     contours: ContourNetwork
     early: Network
     late: Network
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | None = None) -> "MergeWeights":
-        return _shipped() if path is None else _read_merge_weights(Path(path))
+    def load(cls, path: FilePath | None = None) -> "MergeWeights":
+        """Read a weights file, or by default the shipped one, which is kept in memory."""
+        if path is None:
+            return _load_shipped()
+        archive, shapes = Archive(Path(path)), weight_shapes()
+        weights = [archive.array(f"weights_{i}", shape) for i, shape in enumerate(shapes)]
+        biases = [archive.array(f"bias_{i}", shape[2:]) for i, shape in enumerate(shapes)]
+        return cls(ContourNetwork(weights, biases), archive.network("early", CUES), archive.network("late", CUES))
 
     def save(self, path: Path) -> None:
-        arrays = {f"weights_{i}": each for i, each in enumerate(self.contours.weights)}
-        arrays |= {f"bias_{i}": each for i, each in enumerate(self.contours.biases)}
-        arrays = {name: each.astype(np.float16) for name, each in arrays.items()}
-        write_archive(path, arrays | network_arrays("early", self.early) | network_arrays("late", self.late))
+        arrays = {f"weights_{i}": array.astype(np.float16) for i, array in enumerate(self.contours.weights)}
+        arrays |= {f"bias_{i}": array.astype(np.float16) for i, array in enumerate(self.contours.biases)}
+        write_archive(path, {"early": self.early, "late": self.late}, **arrays)
 
 
 class Archive:
-    """A weights file, read whole. Kernels do not check bounds, so every array's shape is checked here."""
+    """Reads a weights file whole. Kernels do not check bounds, so every array's shape is checked here."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -62,22 +68,13 @@ class Archive:
         return Network(*(self.array(f"{name}_{part}", shape) for part, shape in shapes.items()))
 
 
-def network_arrays(name: str, network: Network) -> dict[str, np.ndarray]:
-    return {f"{name}_{field.name}": getattr(network, field.name) for field in fields(network)}
-
-
-def write_archive(path: Path, arrays: Mapping[str, Any]) -> None:
+def write_archive(path: Path, networks: Mapping[str, Network], **arrays: Any) -> None:
+    """Write networks, and any other arrays, under the names by which an `Archive` reads them."""
+    arrays |= {f"{name}_{part}": array for name, network in networks.items() for part, array in asdict(network).items()}
     with path.open("wb") as file:
         np.savez_compressed(file, format=FORMAT, **arrays)
 
 
-@lru_cache(maxsize=1)
-def _shipped() -> MergeWeights:
-    return _read_merge_weights(SHIPPED)
-
-
-def _read_merge_weights(path: Path) -> MergeWeights:
-    archive, shapes = Archive(path), weight_shapes()
-    weights = [archive.array(f"weights_{i}", shape) for i, shape in enumerate(shapes)]
-    biases = [archive.array(f"bias_{i}", shape[2:]) for i, shape in enumerate(shapes)]
-    return MergeWeights(ContourNetwork(weights, biases), archive.network("early", CUES), archive.network("late", CUES))
+@cache
+def _load_shipped() -> MergeWeights:
+    return MergeWeights.load(Path(__file__).with_name("merge.npz"))

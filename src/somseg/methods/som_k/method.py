@@ -7,11 +7,10 @@ from somseg.features.colour import grey_levels
 from somseg.methods.small_regions import minimum_area
 from somseg.methods.som_k import REGION_SHARE, ClusteringOptions
 from somseg.methods.som_k.features import ColourFeatures
-from somseg.methods.som_k.selection import best_of, class_counts, scores
-from somseg.metrics.indices import entropy_index_of_table
+from somseg.methods.som_k.selection import choose_k, class_counts
 from somseg.regions.labels import joint_counts, look_up
 from somseg.results.method_result import MethodResult
-from somseg.results.steps import Choice, MapStep, Steps
+from somseg.results.steps import MapStep, Steps
 from somseg.som.kmeans import kmeans
 from somseg.som.lattice import Lattice
 from somseg.som.palette import Palette
@@ -24,7 +23,7 @@ RESTART_FACTORS = {2: 4, 3: 2}
 
 
 def som_ks(picture: Picture, options: ClusteringOptions, seed: int) -> MethodResult:
-    """SOM-K with saliency as one more feature."""
+    """Run SOM-K with saliency as one more feature."""
     return som_k(picture, options, seed, salient=True)
 
 
@@ -35,31 +34,26 @@ def som_k(picture: Picture, options: ClusteringOptions, seed: int, salient: bool
     prototypes = Palette.train(sample.planes, LATTICE, RADII).prototypes
     [nodes] = features.nearest(sample.finder(prototypes))
     greys = joint_counts(nodes, grey_levels(picture.rgb), (LATTICE.size + 1, 256))[1:]
-    hits = greys.sum(axis=1)
-    hit = np.flatnonzero(hits)
+    hit = np.flatnonzero(greys.sum(axis=1))  # The nodes that win any pixel.
     points, greys = prototypes[hit], greys[hit].astype(float)
 
     rng = np.random.default_rng(seed)
     counts = class_counts(options["n_classes"], sample.colours)
-    clusterings = [kmeans(points, k, options["restarts"] * RESTART_FACTORS.get(k, 1), rng) for k in counts]
+    clusterings = {k: kmeans(points, k, options["restarts"] * RESTART_FACTORS.get(k, 1), rng) for k in counts}
 
-    def class_of_node(candidate: int) -> np.ndarray:
+    def class_of_node(k: int) -> np.ndarray:
         table = np.zeros(LATTICE.size + 1, np.uint8)
-        table[hit + 1] = clusterings[candidate] + 1
+        table[hit + 1] = clusterings[k] + 1
         return table
 
-    def entropy(candidate: int) -> float:
-        return entropy_index_of_table((clusterings[candidate] == np.arange(counts[candidate])[:, None]) @ greys)
+    def grey_table(k: int) -> np.ndarray:
+        return (clusterings[k] == np.arange(k)[:, None]) @ greys
 
-    def class_image(candidate: int) -> np.ndarray:
-        return look_up(class_of_node(candidate), nodes)
+    def class_image(k: int) -> np.ndarray:
+        return look_up(class_of_node(k), nodes)
 
-    values = scores(options["criterion"], picture, points, clusterings, entropy, class_image)
-    best = best_of(options["criterion"], values)
-    steps = Steps(
-        maps=[MapStep("Colour map", LATTICE, prototypes, nodes, class_of_node(best)[1:])],
-        planes={} if features.saliency is None else {"Saliency": features.saliency},
-        choice=Choice(options["criterion"], dict(zip(counts, values, strict=True)), counts[best]),
-    )
-    rule = features.rule(sample.finder(points), clusterings[best])
-    return MethodResult.from_classes(class_image(best), minimum_area(options, picture.area, REGION_SHARE), steps, rule)
+    choice = choose_k(options["criterion"], picture, points, clusterings, grey_table, class_image)
+    k, planes = choice.chosen, {} if features.saliency is None else {"Saliency": features.saliency}
+    steps = Steps([MapStep("Colour map", LATTICE, prototypes, nodes, class_of_node(k)[1:])], planes, choice)
+    rule = features.classifier(sample.finder(points), clusterings[k])
+    return MethodResult.from_classes(class_image(k), minimum_area(options, picture.area, REGION_SHARE), steps, rule)

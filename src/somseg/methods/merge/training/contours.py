@@ -17,13 +17,13 @@ _REACH = int(np.abs(LINES).max())
 
 
 def contour_targets(humans: Sequence[np.ndarray]) -> np.ndarray:
-    """(H / 4, W / 4, 16): the share of people who part the ends of each line."""
+    """Return (H / 4, W / 4, 16): the share of the (H, W) label maps that part the ends of each line."""
     height, width = humans[0].shape
     out = np.zeros((LANES, -(-height // 4), -(-width // 4)), np.float32)
     for human in humans:
-        framed = np.pad(human, _REACH, mode="edge")
+        padded = np.pad(human, _REACH, mode="edge")
         for plane, (down, across) in zip(out, LINES, strict=False):
-            a, b = (framed[_REACH + s * down :, _REACH + s * across :][:height:4, :width:4] for s in (1, -1))
+            a, b = (padded[_REACH + s * down :, _REACH + s * across :][:height:4, :width:4] for s in (1, -1))
             plane += a != b
         out[ANY_BORDER] += cv2.morphologyEx(human, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))[::4, ::4] > 0
     return np.ascontiguousarray(out.transpose(1, 2, 0)) / np.float32(len(humans))
@@ -32,7 +32,7 @@ def contour_targets(humans: Sequence[np.ndarray]) -> np.ndarray:
 def train_contours(
     example: Callable[[], tuple[np.ndarray, np.ndarray]], steps: int, rng: np.random.Generator
 ) -> ContourNetwork:
-    """`example` gives an input sheet and its targets, anew for each step."""
+    """Train a network from random weights. `example` gives a new feature map and its targets for each step."""
     weights = [rng.normal(0, (1.5 / (s[0] * s[1])) ** 0.5, s).astype(np.float32) for s in weight_shapes()]
     network = ContourNetwork(weights, [np.zeros(layer.channels, np.float32) for layer in LAYERS])
     network.biases[-1][:] = -2
@@ -42,37 +42,37 @@ def train_contours(
     return network
 
 
-def gradients(network: ContourNetwork, sheet: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-    """Of the mean cross-entropy, for the weights and then the biases."""
-    read, sheets = network.trace(sheet)
-    error = np.zeros_like(sheets[-1])
-    interior(error)[:] = (logistic(interior(sheets[-1])) - targets) / (targets.size / LANES)
-    of_weights, of_biases, skipped = [], [], {}
+def gradients(network: ContourNetwork, features: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    """Return the gradients of the mean cross-entropy, for each layer's weights and then for each layer's biases."""
+    inputs, outputs = network.trace(features)
+    error = np.zeros_like(outputs[-1])
+    interior(error)[:] = (logistic(interior(outputs[-1])) - targets) / (targets.size / LANES)
+    weight_gradients, bias_gradients, skipped = [], [], {}
     for number, layer in reversed(list(enumerate(LAYERS))):
-        weights, source = network.weights[number], read[number]
-        of_weights.append(np.zeros_like(weights))
-        _add_weight_gradient(
-            source.reshape(len(source), -1), error, layer.stride, interior(error).shape[1], of_weights[-1]
-        )
-        of_biases.append(error.sum(axis=0).sum(axis=0))
+        weights, layer_input = network.weights[number], inputs[number]
+        weight_gradients.append(np.zeros_like(weights))
+        rows = layer_input.reshape(len(layer_input), -1)
+        _add_weight_gradient(rows, error, layer.stride, interior(error).shape[1], weight_gradients[-1])
+        bias_gradients.append(error.sum(axis=0).sum(axis=0))
         if number == 0:
             break
         if layer.stride > 1:
-            spaced = np.zeros((*source.shape[:2], layer.channels), np.float32)
+            spaced = np.zeros((*layer_input.shape[:2], layer.channels), np.float32)
             interior(spaced)[::2, ::2] = interior(error)
             error = spaced
-        turned = weights.reshape(layer.size, layer.size, -1, layer.channels)[::-1, ::-1].transpose(0, 1, 3, 2)
-        turned = np.ascontiguousarray(turned).reshape(layer.size, -1, source.shape[2])
-        error = convolve(error, turned, np.zeros(source.shape[2], np.float32), 1, -np.inf)
+        flipped = weights.reshape(layer.size, layer.size, -1, layer.channels)[::-1, ::-1].transpose(0, 1, 3, 2)
+        flipped = np.ascontiguousarray(flipped).reshape(layer.size, -1, layer_input.shape[2])
+        error = convolve(error, flipped, np.zeros(layer_input.shape[2], np.float32), 1, -np.inf)
         if layer.skip is not None:
-            skipped[layer.skip], error = error, _summed_to_half(error, sheets[number])
+            skipped[layer.skip], error = error, _sum_to_half(error, outputs[number])
         if number in skipped:
             error += skipped[number]
-        error *= sheets[number] > 0
-    return [*of_weights[::-1], *of_biases[::-1]]
+        error *= outputs[number] > 0
+    return [*weight_gradients[::-1], *bias_gradients[::-1]]
 
 
-def _summed_to_half(error: np.ndarray, like: np.ndarray) -> np.ndarray:
+def _sum_to_half(error: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """Sum each 2 x 2 pixels of a feature map, which takes a gradient back through `add_upsampled`."""
     out = np.zeros_like(like)
     height, width = interior(out).shape[:2]
     rows = error[1 : 2 * height : 2] + error[2 : 2 * height + 1 : 2]
@@ -82,6 +82,7 @@ def _summed_to_half(error: np.ndarray, like: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_weight_gradient(rows: np.ndarray, error: np.ndarray, stride: int, width: int, out: np.ndarray) -> None:
+    """Add to `out` a layer's gradient, from the flattened `rows` of its input and the `error` of its output."""
     size, span = out.shape[:2]
     channels, margin = span // size, 1 - size // 2
     for y in range(len(error) - 2):

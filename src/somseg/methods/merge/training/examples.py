@@ -13,34 +13,37 @@ GREY_SHARE, CARTOON_SHARE, TURNED_SHARE = 0.08, 0.06, 0.15
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    rgb: np.ndarray
-    humans: list[np.ndarray]  # uint16 label maps.
+    """Holds a photo and its human segmentations."""
+
+    rgb: np.ndarray  # (H, W, 3) uint8.
+    humans: list[np.ndarray]  # An (H, W) uint16 label map from each person.
 
     def resized(self, size: tuple[int, int]) -> "Example":
+        """Return a copy of the (width, height) `size`."""
         interpolation = cv2.INTER_AREA if size[0] < 0.8 * self.rgb.shape[1] else cv2.INTER_CUBIC
         humans = [cv2.resize(human, size, interpolation=cv2.INTER_NEAREST_EXACT) for human in self.humans]
         return Example(cv2.resize(self.rgb, size, interpolation=interpolation), humans)
 
-    def varied(self, rng: np.random.Generator, least_crop: float, zooms: tuple[float, float], turn: bool) -> "Example":
-        """Mirrored, cropped, zoomed and recoloured at random."""
+    def augment(self, rng: np.random.Generator, least_crop: float, zooms: tuple[float, float], turn: bool) -> "Example":
+        """Return a copy that is mirrored, cropped, zoomed, recoloured and, with `turn`, perhaps rotated, at random."""
         height, width = self.rgb.shape[:2]
         rows, columns = (max(round(side * rng.uniform(least_crop, 1)), 1) for side in (height, width))
         top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
         mirror, quarters = rng.choice([1, -1]), int(rng.integers(1, 4)) if turn and rng.random() < TURNED_SHARE else 0
 
-        def cut(array: np.ndarray) -> np.ndarray:
+        def crop(array: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.rot90(array[top : top + rows, left : left + columns][:, ::mirror], quarters))
 
-        example = Example(cut(self.rgb), [cut(human) for human in self.humans])
+        example = Example(crop(self.rgb), [crop(human) for human in self.humans])
         zoom = np.exp(rng.uniform(*np.log(zooms)))
         height, width = example.rgb.shape[:2]
         example = example.resized((max(round(width * zoom), 1), max(round(height * zoom), 1)))
         if rng.random() < CARTOON_SHARE:
-            return example._cartoon(rng)
-        return Example(_recoloured(example.rgb, rng), example.humans)
+            return example._draw_cartoon(rng)
+        return Example(_recolour(example.rgb, rng), example.humans)
 
-    def _cartoon(self, rng: np.random.Generator) -> "Example":
-        """One person's regions in flat colours, often noisy: photos alone never show drawings or plain backgrounds."""
+    def _draw_cartoon(self, rng: np.random.Generator) -> "Example":
+        """Paint one person's regions in flat colours, often noisy: photos never show drawings or plain backgrounds."""
         human = self.humans[rng.integers(len(self.humans))]
         labels = human.astype(np.int32) + 1
         colours = np.zeros((labels.max() + 1, 3))
@@ -51,7 +54,8 @@ class Example:
         return Example((flat + noise).clip(0, 255).round().astype(np.uint8), [human])
 
 
-def _recoloured(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _recolour(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Change an image's gamma, saturation, colour cast and brightness at random."""
     curve = (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.2)) * 255
     saturation = 0 if rng.random() < GREY_SHARE else rng.uniform(0.6, 1.4)
     cast = rng.uniform(0.9, 1.1, (3, 1)) if saturation else 1

@@ -19,6 +19,7 @@ def train_network(
     dropout: float = 0.3,
     decay: float = 1e-3,
 ) -> Network:
+    """Fit a network with `units` hidden units to (N, cues) values and (N,) targets, by cross-entropy."""
     usual = np.maximum(np.median(cues, axis=0), 0.3 * cues.mean(axis=0))
     floors = (FLOOR_SHARE * usual + 1e-6).astype(np.float32)
     inputs = logarithms(cues, floors)
