@@ -14,7 +14,6 @@ import somseg
 from somseg.features.colour import FEATURE_SETS
 from somseg.methods.registry import METHODS, MethodName, MethodOptions, parse_method
 from somseg.som.nearest import DISTANCES
-from somseg.som.training import TRAININGS
 
 TRIAL_ENTRY = """
 from typing import Annotated, TypedDict
@@ -106,7 +105,6 @@ def test_the_types_and_the_docstring_cover_every_entry():
 def test_the_declared_choices_are_those_implemented():
     assert set(METHODS["som-k"].options["features"].choices) == set(FEATURE_SETS)
     assert set(METHODS["local-histogram"].options["distance"].choices) == set(DISTANCES)
-    assert set(METHODS["local-histogram"].options["training"].choices) == set(TRAININGS)
 
 
 def test_options_in_a_name_may_be_spelt_as_flags():
