@@ -70,6 +70,15 @@ def test_geotiff(tmp_path, greatest, dtype):
         assert greatest > 65_535 or raster.colormap(1)[greatest][:3] == tuple(label_colours(greatest)[greatest])
 
 
+@pytest.mark.parametrize("crs", [PLACE.crs, rasterio.CRS.from_epsg(4326).to_wkt(), ""])
+@pytest.mark.parametrize("linear", [(0.5, 0, 0, -0.25), (0.5, 0, 0, 0.25), (-0.5, 0, 0, -0.25), (0.5, 0.1, 0.2, -0.25)])
+def test_gdal_reads_back_any_transform(tmp_path, crs, linear):
+    transform = (*linear[:2], 12.125, *linear[2:], 47.5)
+    assert len(write_labels(tmp_path / "a.tif", ramp(3), place=Georeference(crs, transform))) == 1
+    with rasterio.open(tmp_path / "a.tif") as raster:
+        assert raster.transform[:6] == transform and raster.crs == (crs or None)
+
+
 @pytest.mark.parametrize("shape", [(5, 3), (1, 1), (3, 7, 3), (4, 1, 4)])
 @pytest.mark.parametrize(
     ("name", "place"),

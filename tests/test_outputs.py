@@ -175,6 +175,8 @@ def test_a_plain_zarr_array_gets_a_pyramid(tmp_path, model):
         ("kilometer", 1e9),
         ("yottameter", 1e30),
         ("foot", 304_800),
+        ("hectometer", 1e8),
+        ("µm", 1),
     ],
 )
 def test_zarr_units(tmp_path, unit, micrometres):

@@ -108,7 +108,7 @@ def test_colour_models(path, stored, options, expected):
 def test_a_window_reads_as_that_part_of_the_whole(path):
     tifffile.imwrite(path, BANDS[:, :, :4], photometric="rgb", extrasamples=[1])
     with tifffile.TiffFile(path) as file:
-        pixels, _ = interpret(BANDS[3:9, 5:7, :4], describe(file, None).meaning)
+        pixels, _ = interpret(BANDS[3:9, 5:7, :4], describe(file, None).header.meaning)
     assert np.array_equal(pixels, read_image(path).pixels[3:9, 5:7])
 
 

@@ -1,1 +1,1 @@
-"""Reading images and writing results."""
+"""Read images and annotations, and write results."""

@@ -1,4 +1,4 @@
-"""From a file to an `Image`: pick the reader, and apply what the file says."""
+"""Turn a file into an `Image`: pick the reader, and apply what the file says about its samples."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.image import Image
-from somseg.io.readers.bands import band_indices
-from somseg.io.readers.encoding import PixelEncoding, interpret
+from somseg.io.readers.bands import choose_bands
+from somseg.io.readers.encoding import interpret
 from somseg.io.readers.gdal_masks import MaskFile
 from somseg.io.readers.georeferences import declared_nodata, read_georeference, sidecars
 from somseg.io.readers.limits import UnreadableError
@@ -20,7 +20,7 @@ from somseg.io.readers.raw import RawImage
 if TYPE_CHECKING:
     import PIL.Image
 
-# Each is a module of `readers`, imported on first use, with `read(path, plane) -> Stored`.
+# Each is a module of `readers`, imported on first use, with `read(path, plane) -> RawImage`.
 _SUFFIXES = {
     "photos": ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .avif",
     "tiff": ".tif .tiff .btf .tf8 .svs .qptiff",
@@ -30,16 +30,12 @@ _SUFFIXES = {
     "npy": ".npy",
     "ome_zarr": ".zarr",
 }
-
-
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-
-
 IMAGE_SUFFIXES: frozenset[str] = frozenset(_READERS)
 
 
 def from_pillow(pil_image: "PIL.Image.Image", name: str = "The image") -> Image:
-    """A PIL image's current frame, with its orientation, profile and transparency applied as for a file."""
+    """Convert a PIL image's current frame, applying its orientation, profile and transparency as for a file."""
     from somseg.io.readers.photos import raw_from_pillow
 
     with wrap_read_errors(name):
@@ -47,72 +43,56 @@ def from_pillow(pil_image: "PIL.Image.Image", name: str = "The image") -> Image:
 
 
 def reader_of(path: Path) -> str | None:
+    """Return the name of the module in `readers` for a path's suffix, if there is one."""
     return _READERS.get(path.suffix.lower())
 
 
 def files_behind(path: Path) -> list[Path]:
-    """Every file that an image is read from."""
+    """List every file that an image is read from."""
     files = [path, *sidecars(path)]
     if reader_of(path) == "tiff":
-        from somseg.io.readers.tiff_metadata import companions
+        from somseg.io.readers.tiff_metadata import companion_files
 
         with suppress(Exception):  # Reading it will say what is wrong.
-            files += companions(path)
+            files += companion_files(path)
     return files
 
 
 def read_whole(path: Path, name: str, plane: int | None = None, bands: Sequence[int | str] | None = None) -> Image:
-    stored, beside = read_raw(path, plane), sidecars(path)
-    stored = replace(stored, place=read_georeference(path, stored.geo_driver, beside))
-    return decode_image(stored, name, bands, declared_nodata(beside))
+    """Read a file and its sidecars as an upright image. `name` is what messages call it."""
+    raw, sidecar_paths = read_raw(path, plane), sidecars(path)
+    raw = replace(raw, place=read_georeference(path, raw.geo_driver, sidecar_paths))
+    return decode_image(raw, name, bands, declared_nodata(sidecar_paths))
 
 
 def read_raw(path: Path, plane: int | None) -> RawImage:
+    """Read a file's samples with the reader for its suffix, and apply its .msk file if it has one."""
     if path.is_dir() and reader_of(path) != "ome_zarr":
         raise UnreadableError("it is a folder, not an image file")
     if path.stat().st_size == 0 and path.is_file():
         raise UnreadableError("the file is empty")
     if (reader := reader_of(path)) is None:
         raise UnreadableError(f"its name does not end in an image suffix ({' '.join(sorted(IMAGE_SUFFIXES))})")
-    stored = import_module(f"somseg.io.readers.{reader}").read(path, plane)
-    height, width = stored.samples.shape[:2]
-    return MaskFile(path, (height, width)).applied(stored, slice(0, height), slice(0, width))
+    raw = import_module(f"somseg.io.readers.{reader}").read(path, plane)
+    height, width = raw.samples.shape[:2]
+    return MaskFile(path, (height, width)).apply(raw, slice(0, height), slice(0, width))
 
 
 def decode_image(
-    stored: RawImage,
-    name: str,
-    bands: Sequence[int | str] | None = None,
-    nodata: float | None = None,
+    raw: RawImage, name: str, bands: Sequence[int | str] | None = None, nodata: float | None = None
 ) -> Image:
-    """A whole image or a window of one. `nodata` overrides the file's own."""
-    meaning = stored.meaning if nodata is None else replace(stored.meaning, nodata=nodata)
-    meaning, chosen, names = _choose_bands(stored, meaning, bands, name)
-    pixels, valid = interpret(stored.samples, meaning, chosen)
-    image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(stored.valid)
-    image = replace(image, place=stored.place, pixel_size=stored.pixel_size, band_names=names, position=stored.position)
-    return apply_orientation(image, stored.orientation)
-
-
-def _choose_bands(
-    stored: RawImage, meaning: PixelEncoding, bands: Sequence[int | str] | None, name: str
-) -> tuple[PixelEncoding, list[int] | None, tuple[str, ...] | None]:
-    """The meaning to read by, and the indices and names of the bands. Alpha that is asked for is a band like any."""
-    opaque = replace(meaning, alpha=None, premultiplied=False)
-    count = opaque.band_count(stored.samples.shape[2])
-    alpha = count if meaning.alpha is None else opaque.band_count(meaning.alpha)
-    given = stored.band_names if stored.band_names and len(stored.band_names) == count else ()
-    names = tuple(each or f"band {i}" for i, each in enumerate(given, 1)) if any(given) else None
-    chosen = [i for i in range(count) if i != alpha] if bands is None else band_indices(bands, count, names, name)
-    kept = tuple(names[i] for i in chosen) if names and any(given[:alpha] + given[alpha + 1 :]) else None
-    if alpha in chosen:
-        return opaque, chosen, kept
-    return meaning, None if bands is None else [i - (i > alpha) for i in chosen], kept
+    """Turn the samples of a whole image or of a window into an `Image`. `nodata` overrides the file's own."""
+    encoding = raw.meaning if nodata is None else replace(raw.meaning, nodata=nodata)
+    encoding, chosen, names = choose_bands(raw, encoding, bands, name)
+    pixels, valid = interpret(raw.samples, encoding, chosen)
+    image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(raw.valid)
+    image = replace(image, place=raw.place, pixel_size=raw.pixel_size, band_names=names, position=raw.position)
+    return apply_orientation(image, raw.orientation)
 
 
 @contextmanager
 def wrap_read_errors(name: str) -> Iterator[None]:
-    """Decoders raise almost any type of error on a damaged file. Turn each into one line that names the file."""
+    """Turn any error into one line that names the file. Decoders raise almost any type on a damaged file."""
     try:
         yield
     except SomsegError:

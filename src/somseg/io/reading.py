@@ -1,4 +1,4 @@
-"""Image files in."""
+"""Read an image file whole."""
 
 import os
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
 from somseg.io.decoding import read_whole, wrap_read_errors
-from somseg.io.readers.bands import check_bands
 
 
 def read_image(
@@ -19,17 +19,35 @@ def read_image(
     *,
     bands: Sequence[int | str] | None = None,
     plane: int | None = None,
-    pixel_size: float | tuple[float, float] | None = None,
-    mask: Any = None,
+    pixel_size: float | Sequence[float] | None = None,
+    mask: ArrayLike | os.PathLike[str] | str | None = None,
 ) -> Image:
-    """Read an image file: upright, in sRGB, at full depth, with transparent, nodata and NaN pixels masked.
+    """Read an image file: upright, in sRGB and at full depth, with transparent, nodata and NaN pixels masked.
 
     Parameters
     ----------
-    bands : the bands to keep, in order, as numbers from 1 or as names; all by default
-    plane : which image of a stack over time or depth, from 1; a stack is refused without it
-    pixel_size : in micrometres, one number or (width, height); it overrides the file's metadata
-    mask : an array, or the path of an image or of polygons; only pixels that it marks count
+    path : str or path
+        A JPEG, PNG, TIFF, WebP, GIF, BMP, AVIF, HEIC, JPEG 2000, PNM or .npy file, or a Zarr store.
+    bands : sequence of int or str, optional
+        The bands to keep, in order, as numbers from 1 or as names. By default, all but alpha.
+    plane : int, optional
+        Which image of a stack over time or depth to read, from 1. A stack is refused without it.
+    pixel_size : float or (float, float), optional
+        A pixel's side, or its width and height, in micrometres. It overrides the file's metadata.
+    mask : (H, W) array, str or path, optional
+        The pixels that count: nonzero in an array or a mask image, or inside the polygons of a vector file.
+
+    Returns
+    -------
+    Image
+        The (H, W, bands) pixels, with their mask, georeference, pixel size and band names.
+
+    Examples
+    --------
+    >>> np.save("photo.npy", photo)
+    >>> image = somseg.read_image("photo.npy", bands=[3, 1], pixel_size=0.5)
+    >>> image.bands, image.pixel_size
+    (2, (0.5, 0.5))
     """
     size = check_options(bands, plane, pixel_size)
     with wrap_read_errors(name := os.fspath(path)):
@@ -45,8 +63,13 @@ def read_image(
 
 
 def check_options(bands: object, plane: int | None, size: Any) -> tuple[float, float] | None:
-    """Returns the pixel size as a width and a height."""
-    check_bands(bands)
+    """Check the options of `read_image`, and return the pixel size as a width and a height."""
+    if bands is not None:
+        if isinstance(bands, str | bytes) or not isinstance(bands, Sequence | np.ndarray) or len(bands) == 0:
+            raise OptionError(f"bands must be a list of band numbers or names, such as [4, 3, 2], not {bands!r}.")
+        for band in bands:
+            if not isinstance(band, str):
+                check_whole("A band", band, 1)
     if plane is not None:
         check_whole("plane", plane, 1)
     if size is None:

@@ -1,4 +1,4 @@
-"""The two photos that scikit-learn ships."""
+"""Find the two photos that scikit-learn ships."""
 
 from importlib.metadata import distribution
 from pathlib import Path

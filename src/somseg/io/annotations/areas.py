@@ -1,4 +1,4 @@
-"""What an annotation lies on, and what it is read as."""
+"""Define what an annotation lies on, and what it is read as."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ Key = int | str  # A class as a file knows it: a number, a painted colour such a
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The image that an annotation belongs to."""
+    """Describes the image that an annotation belongs to."""
 
     name: str
     shape: tuple[int, int]
@@ -32,13 +32,14 @@ class Grid:
         return cls(scene.name, scene.shape, scene.place, position, plane, pixels)
 
     def check_fit(self, path: Path, shape: tuple[int, ...]) -> None:
+        """Refuse an annotation whose height and width are not the image's."""
         if shape != self.shape:
             raise SomsegError(f"{path} has shape {shape}, but {self.name} has shape {self.shape}.")
 
 
 @dataclass(frozen=True, eq=False)
 class Areas:
-    """A label image. 0 is unmarked, and `VOID` is to be ignored."""
+    """Holds a label image, in which 0 is unlabelled and `VOID` is to be ignored."""
 
     labels: np.ndarray  # (H, W) integers.
     colours: dict[int, str] = field(default_factory=dict)  # How labels look, where that may be what identifies them.
@@ -47,6 +48,6 @@ class Areas:
 
 
 def void_value(present: np.ndarray) -> int | None:
-    """Of sorted labels, 255 or 65,535 if it stands far above the rest, since then it is no class."""
+    """Return 255 or 65,535 if it stands far above the rest of the sorted labels, since then it is no class."""
     top, rest = int(present[-1]), present[:-1]
     return top if top in (255, 65_535) and 0 < rest.max(initial=0) < top // 5 else None

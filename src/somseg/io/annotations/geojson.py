@@ -1,4 +1,4 @@
-"""Shapes from GeoJSON, as QuPath and GIS programs write it."""
+"""Read shapes from GeoJSON, as QuPath and GIS programs write it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,11 +13,11 @@ _CLASS_FIELDS = "class_name", "classname", "class", "label", "class_id", "name"
 
 
 def geojson_shapes(content: Any) -> tuple[list[Shape], str | None, bool]:
-    """The shapes in the file's own coordinates, the CRS that it names, and whether it is in QuPath's form."""
+    """Return the shapes in the file's own coordinates, the CRS that it names, and whether it is in QuPath's form."""
     features = list(_features(content))
     kinds = [_object_type(feature) for feature in features]
-    fields = [{name.lower(): value for name, value in (each.get("properties") or {}).items()} for each in features]
-    classified = any(kinds) or any(each.get("classification") for each in fields)
+    fields = [{name.lower(): value for name, value in (f.get("properties") or {}).items()} for f in features]
+    classified = any(kinds) or any(properties.get("classification") for properties in fields)
     field = "classification" if classified else next((f for f in _CLASS_FIELDS if any(f in e for e in fields)), "")
     geometries = [feature.get("geometry", feature) or {} for feature in features]
     has_planes = any(kinds) or any("plane" in geometry for geometry in geometries)  # QuPath leaves out the first.
@@ -34,25 +34,26 @@ def geojson_shapes(content: Any) -> tuple[list[Shape], str | None, bool]:
 
 
 def _features(content: Any) -> Iterator[dict[str, Any]]:
-    for each in content if isinstance(content, list) else [content]:
-        if "features" in each:
-            yield from _features(each["features"])
-        elif {"geometry", "coordinates", "geometries", "properties"} & each.keys():
-            yield each
-            yield from _features((each.get("properties") or {}).get("childObjects") or each.get("childObjects") or [])
+    """Yield every feature or bare geometry, with QuPath's child objects."""
+    for item in content if isinstance(content, list) else [content]:
+        if "features" in item:
+            yield from _features(item["features"])
+        elif {"geometry", "coordinates", "geometries", "properties"} & item.keys():
+            yield item
+            yield from _features((item.get("properties") or {}).get("childObjects") or item.get("childObjects") or [])
         else:
             raise UnreadableError("it is neither GeoJSON nor labelme's JSON")
 
 
 def _object_type(feature: dict[str, Any]) -> str:
-    """QuPath has kept it in three places over the years."""
+    """Return QuPath's type of object, which it has kept in three places over the years, or ""."""
     properties, name = feature.get("properties") or {}, str(feature.get("id"))
     old = name if name.startswith("Path") and name.endswith("Object") else ""
     return (properties.get("objectType") or properties.get("object_type") or old).lower()
 
 
 def _class(label: Any) -> tuple[Key | None, str | None]:
-    """Its name or number, and its colour."""
+    """Return the name or number in a class field, and its colour code."""
     if isinstance(label, list):
         return ": ".join(label) or None, None
     if isinstance(label, int | float):
@@ -68,11 +69,11 @@ def _class(label: Any) -> tuple[Key | None, str | None]:
 
 
 def _parts(geometry: dict[str, Any]) -> Iterator[tuple[list[np.ndarray], bool]]:
-    """Each simple part's rings or its one line, and whether it is filled."""
+    """Yield each simple part's (N, 2) rings or its one line, and whether it is filled."""
     if not geometry:
         return
     if (kind := geometry["type"]) == "GeometryCollection":
-        yield from (part for each in geometry["geometries"] for part in _parts(each))
+        yield from (part for member in geometry["geometries"] for part in _parts(member))
         return
     filled = kind.endswith("Polygon")
     for part in filter(None, geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]):

@@ -1,4 +1,4 @@
-"""Shapes from labelme's JSON."""
+"""Read shapes from labelme's JSON."""
 
 import base64
 from typing import Any
@@ -15,6 +15,7 @@ def labelme_shapes(content: dict[str, Any]) -> list[Shape]:
 
 
 def _shapes(entry: dict[str, Any]) -> list[Shape]:
+    """Convert one of labelme's entries, which gives several shapes if it holds several points."""
     kind, name = entry.get("shape_type") or "polygon", str(entry["label"] or "").strip() or None
     points = np.array(entry["points"], float).reshape(len(entry["points"]), 2)
     if not len(points) or not np.isfinite(points).all():
@@ -42,7 +43,7 @@ def _box(left: float, top: float, right: float, bottom: float) -> np.ndarray:
 
 
 def _runs(text: str) -> list[tuple[int, int, int, int]]:
-    """A box for each run of pixels in a PNG that is given in Base64."""
+    """Return (left, top, right, bottom) for each run of pixels in a PNG that is given in Base64."""
     mask = cv2.imdecode(np.frombuffer(base64.b64decode(text), np.uint8), cv2.IMREAD_GRAYSCALE)
     if mask is None:
         raise UnreadableError("one of its masks is damaged")

@@ -1,4 +1,4 @@
-"""A vector file as shapes on an image's grid. A new format is one entry in `_READERS`."""
+"""Read a vector file as shapes on an image's grid. A new format is one entry in `_READERS`."""
 
 import json
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from somseg.core.errors import SomsegError
 from somseg.io.annotations.areas import VOID, Grid, Key
-from somseg.io.annotations.coordinates import in_pixels
+from somseg.io.annotations.coordinates import to_pixels
 from somseg.io.annotations.geojson import geojson_shapes
 from somseg.io.annotations.labelme import labelme_shapes
 from somseg.io.annotations.shapes import Shape
@@ -18,7 +18,7 @@ BACKGROUND, QUPATH_IGNORE = "_background_", "Ignore*"
 
 
 class NoAnnotationsError(SomsegError):
-    """The file is sound, but none of its shapes is for this plane or this use."""
+    """Says that a file is sound, but none of its shapes is for this plane or this use."""
 
 
 def is_vector(path: Path) -> bool:
@@ -26,7 +26,7 @@ def is_vector(path: Path) -> bool:
 
 
 def read_shapes(path: Path, grid: Grid) -> list[Shape]:
-    """The shapes on the image's plane, in its pixels."""
+    """Read the shapes on the image's plane, in its pixel coordinates."""
     with wrap_read_errors(f"the annotation {path}"):
         shapes = _READERS[path.suffix.lower()](path, grid)
     z, t = grid.position or (0, 0)
@@ -37,20 +37,21 @@ def read_shapes(path: Path, grid: Grid) -> list[Shape]:
 
 
 def check_inside(shapes: list[Shape], path: Path, grid: Grid) -> None:
-    """A shape that misses the image shows that the file is another image's, or at another scale."""
+    """Refuse a shape that misses the image, which shows that the file is another image's, or at another scale."""
     for shape in shapes:
-        if not shape.meets(grid.shape):
+        if not shape.overlaps(grid.shape):
             raise SomsegError(f"{path} has an annotation of {shape.key or 'no class'} outside {grid.name}.")
 
 
-def classified(shapes: list[Shape], path: Path) -> list[Shape]:
-    """Those that have a class. QuPath's Region* is none."""
+def select_classified(shapes: list[Shape], path: Path) -> list[Shape]:
+    """Return the shapes that have a class. QuPath's Region* is none."""
     if shapes and all(shape.key is None for shape in shapes):
         raise SomsegError(f'No annotation in {path} has a classification. Give each one in QuPath, or a "class" field.')
     return [shape for shape in shapes if shape.key is not None and shape.role != "region"]
 
 
 def _read_json(path: Path, grid: Grid) -> list[Shape]:
+    """Read labelme's JSON or GeoJSON, whichever the file holds."""
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and "shapes" in content:
@@ -62,7 +63,7 @@ def _read_json(path: Path, grid: Grid) -> list[Shape]:
         raise UnreadableError(f"it is not valid JSON in UTF-8 ({error})") from error
     except KeyError as error:
         raise UnreadableError(f"a shape has no {error}") from error
-    return in_pixels(shapes, grid, crs, like_qupath)
+    return to_pixels(shapes, grid, crs, like_qupath)
 
 
 _READERS: dict[str, Callable[[Path, Grid], list[Shape]]] = {".geojson": _read_json, ".json": _read_json}

@@ -1,6 +1,6 @@
-"""Results in the formats of other tools.
+"""Write results in the formats of other tools.
 
-To add a format, write a module with one function, `(regions: RegionSet, path: Path) -> Iterable[Path]`, and name it in
+To add a format, write a module with a function `(regions: RegionSet, path: Path) -> Iterable[Path]`, and name it in
 `EXPORTS` and `ExportName`. `somseg --help` lists the entries, so this module imports no NumPy or Numba.
 """
 

@@ -1,4 +1,4 @@
-"""COCO: one annotation a region, as compressed run lengths.
+"""Write COCO: one annotation a region, as compressed run lengths.
 
 COCO's runs go down the columns, so they start and stop just where a column crosses a level edge of the outline.
 """
@@ -19,23 +19,18 @@ _MOST_CHARACTERS = 7  # For one count: 33 bits with the sign, at five a characte
 
 
 def write_coco(regions: RegionSet, path: Path) -> list[Path]:
-    return write_text(path, _document(regions))
-
-
-def _document(regions: RegionSet) -> Iterator[str]:
     height, width = regions.runs.shape
     if height * width >= 2**32:
         raise SomsegError(f"{regions.name} has more pixels than COCO's 32-bit run lengths can count. Export geojson.")
     legend, name = regions.legend, json_string(regions.name)
-    yield f'{{"info":{{}},"licenses":[],"images":[{{"id":1,"file_name":{name},"width":{width},"height":{height}}}],'
-    yield '"categories":'
-    yield from json_array(f'{{"id":{number},"name":{json_string(legend.name(number))}}}' for number in legend.numbers)
-    yield ',"annotations":'
-    yield from json_array(each for batch in outlines(regions.runs) for each in _annotations(regions, batch))
-    yield "}\n"
+    head = f'{{"info":{{}},"licenses":[],"images":[{{"id":1,"file_name":{name},"width":{width},"height":{height}}}],'
+    categories = json_array(f'{{"id":{number},"name":{json_string(legend.name(number))}}}' for number in legend.numbers)
+    annotations = json_array(item for batch in outlines(regions.runs) for item in _annotations(regions, batch))
+    return write_text(path, head, '"categories":', categories, ',"annotations":', annotations, "}\n")
 
 
 def _annotations(regions: RegionSet, batch: Outlines) -> Iterator[str]:
+    """Yield the JSON of each region in a batch."""
     height, width = regions.runs.shape
     first_point = batch.first_point[batch.first_ring[:-1]]
     low, high = np.minimum.reduceat(batch.points, first_point), np.maximum.reduceat(batch.points, first_point)
@@ -49,9 +44,8 @@ def _annotations(regions: RegionSet, batch: Outlines) -> Iterator[str]:
     text = out[: offsets[-1]].tobytes().decode("ascii")
     counts = (text[start:end].replace("\\", "\\\\") for start, end in pairwise(offsets.tolist()))  # JSON needs no more.
 
-    rows = zip(
-        batch.regions.tolist(), regions.region_classes[batch.regions].tolist(), areas, counts, *boxes, strict=True
-    )
+    classes = regions.region_classes[batch.regions].tolist()
+    rows = zip(batch.regions.tolist(), classes, areas, counts, *boxes, strict=True)
     size = f'"size":[{height},{width}]'
     for region, number, area, coded, left, top, across, down in rows:
         yield (
@@ -61,7 +55,7 @@ def _annotations(regions: RegionSet, batch: Outlines) -> Iterator[str]:
 
 
 def _crossings(batch: Outlines, height: int) -> tuple[np.ndarray, np.ndarray]:
-    """The column-major positions at which each region starts and stops, and where each region's list begins."""
+    """Return the column-major positions at which regions start and stop, and where each region's list begins."""
     x, y = batch.points.T
     widths = np.abs(np.diff(x, append=0))
     widths[batch.first_point[1:] - 1] = 0  # No edge leads from one ring to the next.
@@ -75,7 +69,11 @@ def _crossings(batch: Outlines, height: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _compress(crossings: np.ndarray, first: np.ndarray, pixels: int, out: np.ndarray, offsets: np.ndarray) -> None:
-    """Signed counts at five bits a character, lowest first; from the fourth on, less the count two before."""
+    """Write each region's run lengths into uint8 `out`, and where they end into `offsets[region + 1]`.
+
+    `crossings` and `first` (regions + 1,) come from `_crossings`, and `pixels` is the image's size. Counts are signed,
+    at five bits a character, lowest first. From the fourth on, each is less the count two before.
+    """
     at = 0
     for region in range(len(first) - 1):
         start, stop = first[region], first[region + 1]

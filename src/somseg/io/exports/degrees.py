@@ -1,6 +1,6 @@
-"""Outlines in longitude and latitude."""
+"""Convert outlines to longitude and latitude."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,27 +14,18 @@ _LONGEST_EDGE = 256  # Pixels.
 _GREATEST_BEND = 0.01  # Pixels by which an edge, drawn straight in degrees, may miss its true course.
 
 
-@dataclass(frozen=True, eq=False)
 class LonLatProjection:
-    """How one image's pixels become degrees."""
+    """Converts one image's pixel coordinates to degrees."""
 
-    place: Georeference
-    name: str
-    cell: np.ndarray  # A grid cell's width and height in pixels.
-    longitudes: np.ndarray  # On the grid, with no jump at the antimeridian.
-    mirrored: bool  # Whether the projection turns rings the other way round.
-    spacing: int  # Pixels between the vertices of a straight edge.
-    decimals: int
-
-    @classmethod
-    def from_georeference(cls, place: Georeference, shape: tuple[int, int], name: str) -> "LonLatProjection":
+    def __init__(self, place: Georeference, shape: tuple[int, int], name: str) -> None:
+        """Sample the projection on a grid, to choose the vertices' spacing and the decimals needed."""
         if not is_on_earth(place):
             raise SomsegError(f"{name} is not on Earth, and GeoJSON's coordinates always are. Use the label GeoTIFF.")
-        cell = np.array(shape[::-1]) / _CELLS
+        cell = np.array(shape[::-1]) / _CELLS  # A grid cell's width and height in pixels.
         steps = np.arange(_CELLS + 1)
         grid = _project(place, name, (np.stack(np.meshgrid(steps, steps), axis=2) * cell).reshape(-1, 2))
         grid = grid.reshape(_CELLS + 1, _CELLS + 1, 2)
-        longitudes = grid[:, :, 0]
+        longitudes = grid[:, :, 0]  # Unwrapped below, so that they do not jump at the antimeridian.
         longitudes[:, 0] = np.unwrap(longitudes[:, 0], period=360)
         longitudes[:] = np.unwrap(longitudes, period=360, axis=1)
         longitudes -= 360 * np.round(longitudes.mean() / 360)
@@ -47,19 +38,20 @@ class LonLatProjection:
         pixel = max(float((np.abs(areas) / np.maximum(lengths.max(axis=0), 1e-30)).min()), 1e-11)  # The narrowest.
         curvature = max(np.abs(np.diff(across, axis=1)).max() / cell[0], np.abs(np.diff(down, axis=0)).max() / cell[1])
         spacing = np.sqrt(8 * _GREATEST_BEND * pixel / max(curvature, 1e-30))  # A chord misses by c * length² / 8.
-        decimals = int(np.clip(np.ceil(-np.log10(pixel)) + 4, 7, 13))
-        mirrored = bool(areas.sum() < 0)
-        return cls(place, name, cell, longitudes, mirrored, int(np.clip(spacing, 1, _LONGEST_EDGE)), decimals)
+        self._place, self._name, self._cell, self._longitudes = place, name, cell, longitudes
+        self._mirrored = bool(areas.sum() < 0)  # Whether the projection turns rings the other way round.
+        self.spacing = int(np.clip(spacing, 1, _LONGEST_EDGE))  # Pixels between the vertices of a straight edge.
+        self.decimals = int(np.clip(np.ceil(-np.log10(pixel)) + 4, 7, 13))
 
-    def converted(self, batch: Outlines) -> Outlines:
-        """In units of the last decimal, with shells anticlockwise (RFC 7946, section 3.1.6)."""
+    def project(self, batch: Outlines) -> Outlines:
+        """Convert outlines to units of the last decimal, with shells anticlockwise (RFC 7946, 3.1.6)."""
         points = batch.points
-        if self.mirrored:
+        if self._mirrored:
             first = batch.first_point
             points = points[np.repeat(first[:-1] + first[1:] - 1, np.diff(first)) - np.arange(len(points))]
-        degrees = _project(self.place, self.name, points)
-        column, row = np.rint(points / self.cell).astype(np.intp).T
-        degrees[:, 0] += 360 * np.round((self.longitudes[row, column] - degrees[:, 0]) / 360)
+        degrees = _project(self._place, self._name, points)
+        column, row = np.rint(points / self._cell).astype(np.intp).T
+        degrees[:, 0] += 360 * np.round((self._longitudes[row, column] - degrees[:, 0]) / 360)
         return replace(batch, points=np.rint(degrees * 10.0**self.decimals).astype(np.int64))
 
 

@@ -1,4 +1,4 @@
-"""GeoJSON for QuPath and QGIS: one polygon a region."""
+"""Write GeoJSON for QuPath and QGIS: one polygon a region."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,18 +14,12 @@ _PUNCTUATION = "[[", "],[", "]],"
 
 
 def write_geojson(regions: RegionSet, path: Path) -> list[Path]:
-    return write_text(path, _document(regions))
-
-
-def _document(regions: RegionSet) -> Iterator[str]:
-    yield '{"type":"FeatureCollection","features":'
-    yield from json_array(_features(regions))
-    yield "}\n"
+    return write_text(path, '{"type":"FeatureCollection","features":', json_array(_features(regions)), "}\n")
 
 
 def _features(regions: RegionSet) -> Iterator[str]:
     @lru_cache(maxsize=256)
-    def of_class(number: int) -> str:
+    def describe_class(number: int) -> str:
         name, (red, green, blue) = json_string(regions.legend.name(number)), regions.legend.colours[number].tolist()
         return f'"class":{number},"classification":{{"name":{name},"color":[{red},{green},{blue}]}}'
 
@@ -34,16 +28,17 @@ def _features(regions: RegionSet) -> Iterator[str]:
         # QuPath drops properties that it does not know, so the number is a measurement too.
         yield (
             f'{{"type":"Feature","properties":{{"objectType":"annotation","region":{region},'
-            f'{of_class(regions.region_classes.item(region))},"measurements":{{"region":{region}}}}},'
+            f'{describe_class(regions.region_classes.item(region))},"measurements":{{"region":{region}}}}},'
             f'"geometry":{{"type":"Polygon","coordinates":[{rings[:-1]}]{plane}}}}}'
         )
 
 
 def _polygons(regions: RegionSet) -> Iterator[tuple[int, str]]:
+    """Yield each region's number and rings, in degrees if the image is on a globe and otherwise in pixels."""
     if regions.place is not None and has_degrees(regions.place):
-        degrees = LonLatProjection.from_georeference(regions.place, regions.runs.shape, regions.name)
+        degrees = LonLatProjection(regions.place, regions.runs.shape, regions.name)
         for batch in outlines(regions.runs, degrees.spacing):
-            yield from polygon_texts(degrees.converted(batch), _PUNCTUATION, degrees.decimals)
+            yield from polygon_texts(degrees.project(batch), _PUNCTUATION, degrees.decimals)
     else:
         for batch in outlines(regions.runs):
             yield from polygon_texts(batch, _PUNCTUATION)

@@ -1,4 +1,4 @@
-"""One black and white image a class."""
+"""Write one black and white image a class."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""What the exports are made from."""
+"""Define what the exports are made from."""
 
 from dataclasses import dataclass
 from pathlib import Path, PurePath

@@ -1,4 +1,4 @@
-"""SVG: one path a region, filled with its class's colour."""
+"""Write SVG: one path a region, filled with its class's colour."""
 
 import re
 from collections.abc import Iterator
@@ -15,27 +15,24 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  
 
 
 def write_svg(regions: RegionSet, path: Path) -> list[Path]:
-    return write_text(path, _document(regions))
-
-
-def _document(regions: RegionSet) -> Iterator[str]:
     height, width = regions.runs.shape
+    size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
+    # Smoothed edges would let the background show between neighbours.
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} fill-rule="evenodd" shape-rendering="crispEdges">\n'
+    return write_text(path, head, _paths(regions), "</svg>\n")
+
+
+def _paths(regions: RegionSet) -> Iterator[str]:
     legend = regions.legend
 
     @lru_cache(maxsize=256)
-    def of_class(number: int) -> tuple[str, str]:
+    def describe_class(number: int) -> tuple[str, str]:
         return f'class="class-{number}" fill="{hex_code(legend.colours[number])}"', _xml_text(legend.name(number))
 
-    # Smoothed edges would let the background show between neighbours.
-    yield (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-        'fill-rule="evenodd" shape-rendering="crispEdges">\n'
-    )
     for batch in outlines(regions.runs):
         for region, rings in polygon_texts(batch, ("M", " ", "Z")):
-            style, title = of_class(regions.region_classes.item(region))
+            style, title = describe_class(regions.region_classes.item(region))
             yield f'<path id="region-{region}" {style} d="{rings}"><title>{title}</title></path>\n'
-    yield "</svg>\n"
 
 
 def _xml_text(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Names and coordinates as text."""
+"""Turn names and coordinates into text."""
 
 import json
 import re
@@ -17,20 +17,21 @@ _SURROGATE = re.compile("[\ud800-\udfff]")  # Stands for a byte of a file name t
 _COMMA = ord(",")
 
 
-def write_text(path: Path, pieces: Iterable[str]) -> list[Path]:
-    """Write a text file piece by piece, whole or not at all, and list it."""
+def write_text(path: Path, *parts: str | Iterable[str]) -> list[Path]:
+    """Write strings and streams of strings to a file, whole or not at all, and list it."""
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(pieces)
+        for part in parts:
+            file.writelines([part] if isinstance(part, str) else part)
     return [path]
 
 
 def json_string(text: str) -> str:
-    """Strict readers refuse a lone surrogate even when it is escaped."""
+    """Quote text as JSON. Lone surrogates are replaced, since strict readers refuse them even when escaped."""
     return json.dumps(_SURROGATE.sub("\ufffd", text))
 
 
 def json_array(items: Iterable[str]) -> Iterator[str]:
-    """The pieces of an array with one item a line."""
+    """Yield the pieces of an array with one item a line."""
     yield "["
     left, before = iter(items), "\n"
     while some := list(islice(left, 256)):
@@ -40,15 +41,15 @@ def json_array(items: Iterable[str]) -> Iterator[str]:
 
 
 def polygon_texts(batch: Outlines, punctuation: tuple[str, str, str], decimals: int = 0) -> Iterator[tuple[int, str]]:
-    """Each region's number and its rings as "x,y" points, with no Python object for a point.
+    """Yield each region's number and its rings as "x,y" points, with no Python object for a point.
 
     The punctuation goes before each ring, between its points and after it. Points count in units of the last decimal.
     """
-    before, between, after = (np.frombuffer(mark.encode(), np.uint8) for mark in punctuation)
+    marks = tuple(np.frombuffer(mark.encode(), np.uint8) for mark in punctuation)
     digits = max(len(str(np.abs(batch.points).max())), decimals + 1)
     out = np.empty(len(batch.points) * (2 * digits + 5 + len("".join(punctuation))), np.uint8)
     offsets = np.zeros(len(batch.first_point), np.int64)
-    _write_rings(batch.points, batch.first_point, decimals, before, between, after, out, offsets)
+    _write_rings(batch.points, batch.first_point, decimals, marks, out, offsets)
     text = out[: offsets[-1]].tobytes().decode("ascii")
     for region, (start, end) in zip(batch.regions.tolist(), pairwise(offsets[batch.first_ring].tolist()), strict=True):
         yield region, text[start:end]
@@ -63,15 +64,13 @@ def _write_mark(mark: np.ndarray, out: np.ndarray, at: int) -> int:
 
 @kernel
 def _write_rings(
-    points: np.ndarray,
-    first_point: np.ndarray,
-    decimals: int,
-    before: np.ndarray,
-    between: np.ndarray,
-    after: np.ndarray,
-    out: np.ndarray,
-    offsets: np.ndarray,
+    points: np.ndarray, first_point: np.ndarray, decimals: int, marks: tuple, out: np.ndarray, offsets: np.ndarray
 ) -> None:
+    """Print rings into uint8 `out`, and where each ends into `offsets[ring + 1]`.
+
+    `points` is (N, 2) integers, and `first_point` (rings + 1,) indexes it. `marks` is the punctuation, as uint8 arrays.
+    """
+    before, between, after = marks
     at = 0
     for ring in range(len(first_point) - 1):
         for point in range(first_point[ring], first_point[ring + 1]):

@@ -1,4 +1,4 @@
-"""A reader for each family of files, and the steps that they share."""
+"""Read each family of files as a `RawImage`, with the steps that the readers share."""
 
 import logging
 

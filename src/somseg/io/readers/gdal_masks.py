@@ -1,9 +1,8 @@
-"""The masks that GDAL keeps outside an image: in NAME.msk, or after the end of a JPEG."""
+"""Read the masks that GDAL keeps outside an image: in NAME.msk, or after the end of a JPEG."""
 
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,35 +10,32 @@ from somseg.io.readers.georeferences import mask_sidecar
 from somseg.io.readers.limits import UnreadableError
 from somseg.io.readers.raw import RawImage
 
-if TYPE_CHECKING:
-    from somseg.io.readers.tiff_windows import TiffWindows
-
 
 class MaskFile:
-    """An image's .msk file, if it has one: a TIFF with one band, or with one for each of the image's."""
+    """Reads an image's .msk file, if it has one: a TIFF with one band, or with one for each of the image's."""
 
     def __init__(self, image: Path, shape: tuple[int, ...]) -> None:
-        self._windows: TiffWindows | None = None
+        self._windows = None
         if path := mask_sidecar(image):
-            from somseg.io.readers import tiff_windows
+            from somseg.io.readers.tiff_windows import TiffWindows
 
             try:
-                self._windows = tiff_windows.TiffWindows(path, None)
+                self._windows = TiffWindows(path, None)
             except (ValueError, UnreadableError) as error:
                 raise UnreadableError(f"its mask {path.name} is damaged. Restore or remove it") from error
             if self._windows.shape != shape:
                 raise UnreadableError(f"its mask {path.name} is of another size. Make it again or remove it")
 
-    def applied(self, stored: RawImage, rows: slice, columns: slice) -> RawImage:
-        """That window of the image, counting only where the mask is not zero."""
+    def apply(self, raw: RawImage, rows: slice, columns: slice) -> RawImage:
+        """Mask a window of the image wherever the same window of the .msk file is zero."""
         if self._windows is None:
-            return stored
+            return raw
         valid = np.asarray(self._windows.samples(rows, columns)[0].all(axis=2))
-        return replace(stored, valid=valid if stored.valid is None else valid & (stored.valid != 0))
+        return replace(raw, valid=valid if raw.valid is None else valid & (raw.valid != 0))
 
 
-def appended_mask(path: Path, shape: tuple[int, int]) -> np.ndarray | None:
-    """A deflated bit a pixel, which is followed by the length of the JPEG itself."""
+def read_appended_mask(path: Path, shape: tuple[int, int]) -> np.ndarray | None:
+    """Read the (H, W) mask after a JPEG, if any: a deflated bit a pixel, and then the JPEG's length."""
     with path.open("rb") as file:
         end = file.seek(-4, 2)
         if not 2 <= (length := int.from_bytes(file.read(4), "little")) < end:

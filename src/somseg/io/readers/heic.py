@@ -1,4 +1,4 @@
-"""HEIC, with pi-heif, which turns the image upright itself."""
+"""Read HEIC with pi-heif, which turns the image upright itself."""
 
 from pathlib import Path
 
@@ -21,11 +21,11 @@ def read(path: Path, plane: int | None) -> RawImage:
     if samples.dtype == np.uint16:
         samples = rescale_depth(samples, 2 ** image.info["bit_depth"] - 1, 65535)
     codes = image.info.get("nclx_profile", {})
-    meaning = PixelEncoding(
+    encoding = PixelEncoding(
         "rgb" if samples.shape[2] > 2 else "bands",
         alpha=samples.shape[2] - 1 if image.has_alpha else None,
         premultiplied=image.premultiplied_alpha,
         profile=image.info.get("icc_profile")
         or profile_for(codes.get("color_primaries"), codes.get("transfer_characteristics")),
     )
-    return RawImage(samples, meaning)
+    return RawImage(samples, encoding)

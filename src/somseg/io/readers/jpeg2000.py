@@ -1,4 +1,4 @@
-"""JPEG 2000, with imagecodecs, which applies palettes but tells nothing of the header."""
+"""Read JPEG 2000 with imagecodecs, which applies palettes but tells nothing of the header."""
 
 import struct
 from collections.abc import Iterator
@@ -39,16 +39,16 @@ def read(path: Path, plane: int | None) -> RawImage:
     space = profile[16:20] if profile else colour[3:7]
     model, needed = _MODELS.get(space, ("bands", 1))
     model = model if samples.shape[2] - (alpha is not None) >= needed else "bands"
-    meaning = PixelEncoding(model, None if b"pclr" in first else bits, alpha, premultiplied=kind == 2, profile=profile)
-    placed = any(
+    encoding = PixelEncoding(model, None if b"pclr" in first else bits, alpha, premultiplied=kind == 2, profile=profile)
+    georeferenced = any(
         (name == b"uuid" and body[:16] == _GEOJP2) or (name == b"lbl " and body[:8] == b"gml.data")
         for name, body in boxes
     )
-    return RawImage(samples, meaning, geo_driver="JP2OpenJPEG" if placed else None)
+    return RawImage(samples, encoding, geo_driver="JP2OpenJPEG" if georeferenced else None)
 
 
 def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """The name and body of each box, with those inside the header and association boxes."""
+    """Yield the name and body of each box, and of those inside the header and association boxes."""
     while len(data) >= 16 or (len(data) >= 8 and data[:4] != b"\0\0\0\1"):
         (length, name), start = struct.unpack_from(">I4s", data), 8
         if length == 1:

@@ -1,4 +1,4 @@
-"""What is refused from the header alone, before memory is taken."""
+"""Refuse files from their header alone, before memory is taken."""
 
 from somseg.core.image import MAX_BANDS
 
@@ -8,10 +8,11 @@ _WAY_FORWARD = "Scale it down, or give it as a tiled TIFF to somseg segment or c
 
 
 class UnreadableError(Exception):
-    """Its message completes "Cannot read FILE: "."""
+    """Says why a file is refused, in words that complete "Cannot read FILE: "."""
 
 
 def check_size(height: int, width: int, bands: int, sample_bytes: int) -> None:
+    """Refuse an image that is empty, or too large to hold in memory."""
     size = f"{width} x {height} pixels"
     if height * width * bands == 0:
         raise UnreadableError("it has no pixels")
@@ -27,7 +28,7 @@ def check_size(height: int, width: int, bands: int, sample_bytes: int) -> None:
 
 
 def plane_index(plane: int | None, count: int) -> int:
-    """The index from 0 of the plane that the user chose among `count`."""
+    """Check the user's plane, which counts from 1, against `count` planes, and return its index from 0."""
     if plane is None and count > 1:
         raise UnreadableError(f"it is a stack of {count} planes. Choose one with --plane, from 1 to {count}")
     if plane is not None and plane > count:

@@ -1,4 +1,4 @@
-"""NumPy arrays: (H, W), (H, W, bands), or a stack (planes, H, W) or (planes, H, W, bands)."""
+"""Read NumPy arrays: (H, W), (H, W, bands), or a stack of (planes, H, W) or (planes, H, W, bands)."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""OME-Zarr 0.4 and 0.5, and plain Zarr arrays of (H, W) or (H, W, bands)."""
+"""Read OME-Zarr 0.4 and 0.5, and plain Zarr arrays of (H, W) or (H, W, bands)."""
 
 from dataclasses import dataclass
 from math import prod
@@ -11,18 +11,13 @@ from somseg.core.extras import require
 from somseg.core.image import looks_bands_first
 from somseg.io.readers.limits import UnreadableError, check_size, plane_index
 from somseg.io.readers.raw import RawImage
-
-# Every unit of length in the specification.
-_PREFIXES = "yocto zepto atto femto pico nano micro milli - kilo mega giga tera peta exa zetta yotta"
-_MICROMETRES = {
-    **{f"{prefix.strip('-')}meter": 10.0 ** (3 * i - 18) for i, prefix in enumerate(_PREFIXES.split())},
-    **{"centimeter": 1e4, "decimeter": 1e5, "hectometer": 1e8, "angstrom": 1e-4, "parsec": 3.0856775814914e22},
-    **{"inch": 25_400, "foot": 304_800, "yard": 914_400, "mile": 1_609_344_000},
-}
+from somseg.io.readers.units import micrometres
 
 
 @dataclass(frozen=True, eq=False)
 class ZarrImage:
+    """Holds a store's arrays and metadata, with no pixel read."""
+
     levels: list[Any]  # Unread, finest first.
     axes: list[str]  # "y", "x", "c" and any others' names.
     pixel_size: tuple[float, float] | None = None
@@ -46,22 +41,22 @@ class ZarrImage:
                     f"it holds several images. Give one, such as {path / '0'}, a name ending in .zarr"
                 )
             node = node["0"]
-        return cls._described(node)
+        return cls._from_group(node)
 
     @classmethod
-    def _described(cls, group: Any) -> "ZarrImage":
+    def _from_group(cls, group: Any) -> "ZarrImage":
         attributes = _attributes(group)
         if "multiscales" not in attributes:
             raise UnreadableError("it is a Zarr group, but not an OME-Zarr image")
         pyramid = attributes["multiscales"][0]
         finest, *coarser = pyramid["datasets"]
-        datasets = [finest, *(each for each in coarser if each["path"] in group)]
-        levels = [group[each["path"]] for each in datasets]
+        datasets = [finest, *(dataset for dataset in coarser if dataset["path"] in group)]
+        levels = [group[dataset["path"]] for dataset in datasets]
         axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
         names = ["c" if axis.get("type") == "channel" else axis["name"].lower() for axis in axes]
         steps = [*finest.get("coordinateTransformations", []), *pyramid.get("coordinateTransformations", [])]
         scales = np.prod([np.ones(len(axes)), *(step["scale"] for step in steps if "scale" in step)], axis=0)
-        sizes = [scales[i] * _MICROMETRES.get(axes[i].get("unit", ""), 0) for i in map(names.index, "xy")]
+        sizes = [scales[i] * (micrometres(axes[i].get("unit")) or 0) for i in map(names.index, "xy")]
         labels = tuple(channel.get("label") for channel in attributes.get("omero", {}).get("channels", []))
         pixel_size = (float(sizes[0]), float(sizes[1])) if all(sizes) else None
         band_names = labels if labels and all(labels) else None
@@ -69,7 +64,7 @@ class ZarrImage:
         return cls(levels, names, pixel_size, band_names, pyramid | {"datasets": datasets}, version)
 
     def position(self, plane: int | None) -> dict[str, int]:
-        """The index of a plane, numbered from 1, along each axis other than y, x and c."""
+        """Return the index of a plane, numbered from 1, along each axis other than y, x and c."""
         sizes = zip(self.axes, self.levels[0].shape, strict=True)
         stacked = {axis: size for axis, size in sizes if axis not in ("y", "x", "c")}
         position = np.unravel_index(plane_index(plane, prod(stacked.values())), tuple(stacked.values()))
@@ -77,25 +72,24 @@ class ZarrImage:
 
 
 class ZarrWindows:
+    """Reads windows of one plane of a store's finest level."""
+
     has_windows, rows_kept = True, None
 
     def __init__(self, path: Path, plane: int | None) -> None:
-        self._image = ZarrImage.open(path)
-        self._array, self._axes = self._image.levels[0], self._image.axes
-        sizes = dict(zip(self._axes, self._array.shape, strict=True))
+        self._image = image = ZarrImage.open(path)
+        sizes = dict(zip(image.axes, image.levels[0].shape, strict=True))
         self.shape = sizes["y"], sizes["x"]
-        self.pixel_bytes = sizes.get("c", 1) * self._array.dtype.itemsize
-        self._position = self._image.position(plane)
+        self.pixel_bytes = sizes.get("c", 1) * image.levels[0].dtype.itemsize
+        self._position = image.position(plane)
 
     def read(self, rows: slice, columns: slice) -> RawImage:
-        chosen = self._position | {"y": rows, "x": columns, "c": slice(None)}
-        samples = np.asarray(self._array[tuple(chosen[axis] for axis in self._axes)])
-        left = [axis for axis in self._axes if axis not in self._position]
+        image, index = self._image, self._position | {"y": rows, "x": columns, "c": slice(None)}
+        samples = np.asarray(image.levels[0][tuple(index[axis] for axis in image.axes)])
+        left = [axis for axis in image.axes if axis not in self._position]
         samples = np.atleast_3d(np.moveaxis(samples, (left.index("y"), left.index("x")), (0, 1)))
         position = (self._position.get("z", 0), self._position.get("t", 0)) if self._position else None
-        return RawImage(
-            samples, pixel_size=self._image.pixel_size, band_names=self._image.band_names, position=position
-        )
+        return RawImage(samples, pixel_size=image.pixel_size, band_names=image.band_names, position=position)
 
 
 def read(path: Path, plane: int | None) -> RawImage:

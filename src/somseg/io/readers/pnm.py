@@ -1,4 +1,4 @@
-"""PBM, PGM and PPM, with NumPy: after a short header they are plain arrays, and Pillow would cut 16-bit colour."""
+"""Read PBM, PGM and PPM with NumPy: after a short header they are arrays, and Pillow would cut 16-bit colour."""
 
 import re
 from pathlib import Path
@@ -14,19 +14,19 @@ _HEADER = re.compile(rb"P(?:([14])" + _NUMBER * 2 + rb"|([2356])" + _NUMBER * 3 
 
 
 def read(path: Path, plane: int | None) -> RawImage:
-    values, top = read_values(path, plane)
-    return RawImage(widen_depth(values, top))
+    values, white = read_values(path, plane)
+    return RawImage(widen_depth(values, white))
 
 
 def read_values(path: Path, plane: int | None) -> tuple[np.ndarray, int]:
-    """The (H, W, bands) numbers in the file, and the one that is white."""
+    """Return the (H, W, bands) numbers in the file, and the number that stands for white."""
     with path.open("rb") as file:
         if (header := _HEADER.match(file.read(2**16))) is None:
             raise UnreadableError("it is not a PBM, PGM or PPM image")
-        kind, width, height, top = [*(int(number) for number in header.groups() if number), 1][:4]
-        if not 0 < top < 65536:
-            raise UnreadableError(f"its greatest value is {top}, not from 1 to 65535")
-        bands, dtype = 3 if kind in (3, 6) else 1, np.dtype(">u2" if top > 255 else "u1")
+        kind, width, height, white = [*(int(number) for number in header.groups() if number), 1][:4]
+        if not 0 < white < 65536:
+            raise UnreadableError(f"its greatest value is {white}, not from 1 to 65535")
+        bands, dtype = 3 if kind in (3, 6) else 1, np.dtype(">u2" if white > 255 else "u1")
         check_size(height, width, bands, dtype.itemsize)
         count = height * (-(-width // 8) if kind == 4 else width * bands)
         if kind > 3:
@@ -47,4 +47,4 @@ def read_values(path: Path, plane: int | None) -> tuple[np.ndarray, int]:
         values = np.unpackbits(values.reshape(height, -1), axis=1, count=width)
     if kind in (1, 4):
         values = 1 - values  # 1 is black.
-    return values.reshape(height, width, bands), top
+    return values.reshape(height, width, bands), white

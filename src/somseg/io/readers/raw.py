@@ -1,4 +1,4 @@
-"""What every reader returns."""
+"""Define what every reader returns."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ from somseg.io.readers.encoding import PixelEncoding
 
 @dataclass(frozen=True, eq=False)
 class RawImage:
-    """Samples as the file holds them, and what it says about them. Nothing is turned upright yet."""
+    """Holds samples as the file stores them, and what it says about them. Nothing is turned upright yet."""
 
     samples: np.ndarray  # (H, W, samples), alpha included.
     meaning: PixelEncoding = field(default_factory=PixelEncoding)

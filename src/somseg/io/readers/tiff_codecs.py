@@ -1,4 +1,4 @@
-"""Tiles and strips that tifffile alone would refuse, or decode to other values than their writer meant."""
+"""Decode tiles and strips that tifffile would refuse, or decode to other values than were meant."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,29 +9,25 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffPage
 
 from somseg.io.readers.encoding import from_ycbcr
 
-JPEG_2000S = (
-    COMPRESSION.APERIO_JP2000_YCBC,
-    COMPRESSION.JPEG_2000_LOSSY,
-    COMPRESSION.APERIO_JP2000_RGB,
-    COMPRESSION.JPEG2000,
-)
+_APERIO = COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB
+JPEG_2000S = COMPRESSION.JPEG2000, COMPRESSION.JPEG_2000_LOSSY, *_APERIO
 JPEGS = COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY
 _ONLY_LIBTIFF = COMPRESSION.OJPEG, COMPRESSION.THUNDERSCAN
 # The tags that change what YCbCr means, and their usual values.
 _USUAL_YCBCR = {"YCbCrCoefficients": (0.299, 0.587, 0.114), "ReferenceBlackWhite": (0, 255, 128, 255, 128, 255)}
 
 
-def decoder(page: Any) -> Callable[[bytes, int], np.ndarray]:
-    """A function from the data and index of a tile or strip to its (rows, columns, samples). Threads may share it."""
-    key, tables = page.keyframe, page.jpegtables
-    if codec := own_codec(key):
-        return lambda data, _: np.atleast_3d(codec(key, data, tables))
-    decode = key.decode
-    return lambda data, index: decode(data, index, jpegtables=tables, jpegheader=key.jpegheader)[0][0]
+def make_decoder(page: Any) -> Callable[[bytes, int], np.ndarray]:
+    """Make a thread-safe function from the data and index of a tile or strip to its (rows, columns, samples)."""
+    keyframe, tables = page.keyframe, page.jpegtables
+    if codec := custom_codec(keyframe):
+        return lambda data, _: np.atleast_3d(codec(keyframe, data, tables))
+    decode = keyframe.decode
+    return lambda data, index: decode(data, index, jpegtables=tables, jpegheader=keyframe.jpegheader)[0][0]
 
 
 def needs_libtiff(page: TiffPage) -> bool:
-    """Old JPEG, ThunderScan, and YCbCr that is subsampled or on an unusual scale."""
+    """Tell whether a page is old JPEG, ThunderScan, or YCbCr that is subsampled or on an unusual scale."""
     if page.compression in _ONLY_LIBTIFF:
         return True
     if page.photometric != PHOTOMETRIC.YCBCR or page.samplesperpixel != 3 or page.compression in JPEGS + JPEG_2000S:
@@ -41,8 +37,8 @@ def needs_libtiff(page: TiffPage) -> bool:
     return page.is_subsampled or (not same and page.bitspersample == 8)
 
 
-def with_libtiff(page: Any, orientation: int) -> np.ndarray:
-    """A whole page as 8-bit grey or RGB, in its stored orientation."""
+def decode_with_libtiff(page: Any, orientation: int) -> np.ndarray:
+    """Decode a whole page to (H, W, 1 or 3) uint8 grey or RGB, in the file's orientation."""
     data: Any = np.memmap(page.parent.filehandle.path, np.uint8, "r")
     if page.compression not in _ONLY_LIBTIFF:  # libtiff would paint over a strip that cannot be unpacked.
         for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True):
@@ -53,7 +49,8 @@ def with_libtiff(page: Any, orientation: int) -> np.ndarray:
     return rgba[:, :, : 1 if grey else 3]
 
 
-def own_codec(page: TiffPage) -> Callable[..., np.ndarray] | None:
+def custom_codec(page: TiffPage) -> Callable[..., np.ndarray] | None:
+    """Return the function of this module that decodes a page's tiles or strips, or None if tifffile's will do."""
     interleaved = page.planarconfig == PLANARCONFIG.CONTIG and page.samplesperpixel == 3
     if page.compression == COMPRESSION.LERC and (page.sampleformat == 3 or page.extrasamples[-1:] == (2,)):
         return _lerc
@@ -68,7 +65,7 @@ def own_codec(page: TiffPage) -> Callable[..., np.ndarray] | None:
 
 
 def _lerc(page: TiffPage, data: bytes, tables: None) -> np.ndarray:
-    """GDAL moves NaN, and alpha that is all or nothing, into LERC's own mask."""
+    """Decode LERC, and put back what GDAL moves into its mask: NaN, and alpha that is all or nothing."""
     values, valid = imagecodecs.lerc_decode(data, masks=True)
     width, samples = page.tilewidth or page.imagewidth, page.shaped[-1]
     if values.dtype.kind == "f":
@@ -82,13 +79,13 @@ def _lerc(page: TiffPage, data: bytes, tables: None) -> np.ndarray:
 
 
 def _plain_jpeg(page: TiffPage, data: bytes, tables: bytes | None) -> np.ndarray:
-    """Bands with no colour transform, where libjpeg would guess at one."""
+    """Decode JPEG bands with no colour transform, where libjpeg would guess at one."""
     space = "RGB" if page.shaped[-1] == 3 else "GRAYSCALE"
     return imagecodecs.jpeg_decode(data, tables=tables, colorspace=space, outcolorspace=space)
 
 
 def _ycbcr_jpeg_2000(page: TiffPage, data: bytes, tables: None) -> np.ndarray:
-    """The codec converts to RGB only if a JP2 header names the colour space, or the chroma is subsampled."""
+    """Decode to RGB, which the codec does only if a JP2 header names the space or the chroma is subsampled."""
     samples = imagecodecs.jpeg2k_decode(data)
     bare, chroma_step = data[:2] == b"\xff\x4f", data[46]
     return from_ycbcr(samples, 2**page.bitspersample - 1) if bare and chroma_step == 1 else samples

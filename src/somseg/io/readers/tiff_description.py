@@ -1,6 +1,6 @@
-"""All that a TIFF says about one plane, without reading a pixel."""
+"""Gather all that a TIFF says about one plane, without reading a pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage
@@ -11,7 +11,7 @@ from somseg.io.readers.raw import RawImage
 from somseg.io.readers.tiff_codecs import JPEG_2000S, JPEGS, needs_libtiff
 from somseg.io.readers.tiff_metadata import band_names, gdal_items, nodata
 from somseg.io.readers.tiff_planes import TiffPlane, find_plane
-from somseg.io.readers.tiff_vendors import from_instrument, pixel_size, stated_bar_top
+from somseg.io.readers.tiff_vendors import is_from_instrument, pixel_size, stated_bar_top
 
 _MODELS: dict[int, ColourModel] = {
     PHOTOMETRIC.MINISWHITE: "inverted",
@@ -30,49 +30,44 @@ _ORIENTATION = 274
 
 @dataclass(frozen=True, eq=False)
 class TiffDescription:
+    """Holds one plane's layout and metadata."""
+
     plane: TiffPlane
-    dtype: np.dtype
-    meaning: PixelEncoding
+    header: RawImage  # The metadata, with empty samples of the right type.
     mask_page: TiffPage | None
-    orientation: int
-    pixel_size: tuple[float, float] | None
-    band_names: tuple[str, ...] | None
-    geo_driver: str | None  # For `places.read_place`.
     bar_top: int | None  # The first row of an instrument's data bar.
 
-    def stored(self, samples: np.ndarray, valid: np.ndarray | None, rows: slice) -> RawImage:
-        """An (H, W, samples) window that spans those rows, and where it has data, with their description."""
+    def to_raw(self, samples: np.ndarray, valid: np.ndarray | None, rows: slice) -> RawImage:
+        """Join the metadata to an (H, W, samples) window that spans `rows`, and mask any data bar in it."""
         if self.bar_top is not None and rows.stop > self.bar_top:
             valid = np.ones(samples.shape[:2], bool) if valid is None else valid != 0
             valid[max(self.bar_top - rows.start, 0) :] = False
-        about = self.orientation, self.pixel_size, self.band_names, self.geo_driver
-        return RawImage(samples, self.meaning, valid, *about, position=self.plane.position)
+        return replace(self.header, samples=samples, valid=valid)
 
 
 def describe(file: TiffFile, plane: int | None) -> TiffDescription:
+    """Describe the plane of a file that has that number, from 1."""
     found = find_plane(file, plane)
     page = found.series.keyframe
     if page.dtype is None or page.dtype.kind not in "buif":
         raise UnreadableError("its samples are not real numbers of a known type")
-    placed = any(code in file.pages.first.tags for code in _GEO_TAGS)
-    return TiffDescription(
-        found,
-        page.dtype,
-        _meaning(page, found.shape[2]),
-        _mask_page(file, found),
-        int(page.tags.valueof(_ORIENTATION, 1)),
-        pixel_size(found),
-        band_names(file, found),
-        "GTiff" if placed else None,
-        stated_bar_top(page),
+    header = RawImage(
+        np.empty((0, 0, found.shape[2]), page.dtype),
+        _pixel_encoding(page, found.shape[2]),
+        orientation=int(page.tags.valueof(_ORIENTATION, 1)),
+        pixel_size=pixel_size(found),
+        band_names=band_names(file, found),
+        geo_driver="GTiff" if any(code in file.pages.first.tags for code in _GEO_TAGS) else None,
+        position=found.position,
     )
+    return TiffDescription(found, header, _mask_page(file, found), stated_bar_top(page))
 
 
-def _meaning(page: TiffPage, count: int) -> PixelEncoding:
+def _pixel_encoding(page: TiffPage, count: int) -> PixelEncoding:
+    """Work out from a page's tags what each pixel's `count` samples stand for."""
     if needs_libtiff(page):  # It converts the colours.
-        return PixelEncoding(
-            "rgb" if page.samplesperpixel >= 3 else "bands", nodata=nodata(page), profile=page.iccprofile
-        )
+        is_colour = page.samplesperpixel >= 3
+        return PixelEncoding("rgb" if is_colour else "bands", nodata=nodata(page), profile=page.iccprofile)
     # Scientific writers often leave the tag out, which tifffile takes as min-is-white.
     model = _MODELS.get(page.photometric) if "PhotometricInterpretation" in page.tags else "bands"
     if model is None:
@@ -82,7 +77,7 @@ def _meaning(page: TiffPage, count: int) -> PixelEncoding:
         model = "rgb"  # The codec converts.
     if count < SAMPLES_USED.get(model, 1) or (count > page.samplesperpixel and model != "rgb"):
         model = "bands"  # A palette on channels only tints them for display.
-    if model == "inverted" and (page.sampleformat != 1 or from_instrument(page.parent)):
+    if model == "inverted" and (page.sampleformat != 1 or is_from_instrument(page.parent)):
         model = "bands"  # These are measurements, and only shown inverted.
     palette = None
     if model == "palette" and page.colormap is not None:
@@ -96,7 +91,7 @@ def _meaning(page: TiffPage, count: int) -> PixelEncoding:
 
 
 def _alpha(page: TiffPage) -> tuple[int | None, int]:
-    """Which sample it is, and 1 if it is premultiplied or else 2."""
+    """Return which sample is alpha, and 1 if it is premultiplied or else 2; (None, 0) if there is none."""
     roles = gdal_items(page, "colorinterp")  # GDAL notes here where the TIFF's own tag is wrong.
     for sample, kind in enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples)):
         if roles.get(str(sample), "Alpha" if kind in (1, 2) else "").lower() == "alpha":
@@ -105,6 +100,7 @@ def _alpha(page: TiffPage) -> tuple[int | None, int]:
 
 
 def _mask_page(file: TiffFile, plane: TiffPlane) -> TiffPage | None:
+    """Find the page that holds a plane's transparency mask, if any."""
     if plane.pages is not None:
         return None
     pages = (level.keyframe for series in file.series for level in series.levels)

@@ -1,4 +1,4 @@
-"""Which pages of a TIFF are bands, which are planes of a stack, and which only accompany the image."""
+"""Tell which pages of a TIFF are bands, which are planes of a stack, and which only accompany them."""
 
 from dataclasses import dataclass
 from math import prod
@@ -10,11 +10,13 @@ from somseg.io.readers.limits import UnreadableError, plane_index
 
 Page = TiffPage | TiffFrame
 _ONE_SERIES = "svs", "ndpi", "bif", "qpi", "philips", "lsm"  # The others are labels, macros and thumbnails.
-_COMPANIONS = "label", "macro", "thumbnail", "overview", "label image", "macro image"
+_ASSOCIATED_IMAGES = "label", "macro", "thumbnail", "overview", "label image", "macro image"
 
 
 @dataclass(frozen=True, eq=False)
 class TiffPlane:
+    """Says where one (H, W, samples) image lies among a file's pages."""
+
     series: TiffPageSeries
     axes: str  # The series', in tifffile's letters.
     shape: tuple[int, int, int]  # Height, width and samples, as stored.
@@ -27,14 +29,14 @@ class TiffPlane:
 
 
 def find_plane(file: TiffFile, plane: int | None) -> TiffPlane:
-    """Planes are numbered in the order in which they are stored."""
-    pictures = _pictures(file)
-    counts = [prod(n for axis, n in _sizes(series) if axis not in "YXCS") for series in pictures]
-    if plane is None and counts == [1, 1] and pictures[1].keyframe.is_sis and not pictures[0].keyframe.is_sis:
+    """Find a plane by its number, which counts from 1 in the order of the file."""
+    images = _image_series(file)
+    counts = [prod(n for axis, n in _sizes(series) if axis not in "YXCS") for series in images]
+    if plane is None and counts == [1, 1] and images[1].keyframe.is_sis and not images[0].keyframe.is_sis:
         plane = 1  # Olympus saves the image as shown, and then the camera's own values.
     index = plane_index(plane, sum(counts))
     which = int(np.searchsorted(np.cumsum(counts), index, side="right"))
-    series, sizes = pictures[which], _sizes(pictures[which])
+    series, sizes = images[which], _sizes(images[which])
     shape = dict(sizes)["Y"], dict(sizes)["X"], prod(n for axis, n in sizes if axis in "CS")
     axes, index = "".join(axis for axis, _ in sizes), index - sum(counts[:which])
     if counts[which] == 1:
@@ -45,8 +47,8 @@ def find_plane(file: TiffFile, plane: int | None) -> TiffPlane:
     return TiffPlane(series, axes, shape, _pages(series, index), position)
 
 
-def opened(page: Page | None) -> Page:
-    """A page of a series, ready to be read."""
+def open_page(page: Page | None) -> Page:
+    """Make a page of a series ready to be read, and return it."""
     if page is None:
         raise UnreadableError("some of its planes are missing, or are in another file that is")
     page.parent.filehandle.open()  # tifffile closes the other files of a multi-file series.
@@ -54,6 +56,7 @@ def opened(page: Page | None) -> Page:
 
 
 def _sizes(series: TiffPageSeries) -> list[tuple[str, int]]:
+    """Return the letter and length of each axis of a series."""
     axes, shape = series.axes, series.shape
     if series.kind == "shaped" and axes == "QYX" and shape[2] <= 16 < min(shape[:2]):
         axes = "YXS"  # Told nothing, tifffile saves an (H, W, bands) array with a page for each row.
@@ -61,6 +64,7 @@ def _sizes(series: TiffPageSeries) -> list[tuple[str, int]]:
 
 
 def _pages(series: TiffPageSeries, index: int) -> tuple[tuple[int, int], ...]:
+    """Return the page, and the depth in it, of each channel of the plane with that index."""
     depth = series.keyframe.imagedepth
     count = series.size // series.keyframe.size * depth
     outer: list[tuple[str, int]] = []
@@ -75,25 +79,26 @@ def _pages(series: TiffPageSeries, index: int) -> tuple[tuple[int, int], ...]:
     channels = [i for i, (axis, _) in enumerate(outer) if axis in "CS"]
     grid = np.moveaxis(np.arange(count).reshape([n for _, n in outer]), channels, range(-len(channels), 0))
     row = grid.reshape(-1, prod(outer[i][1] for i in channels))[index]
-    return tuple(divmod(int(each), depth) for each in row)
+    return tuple(divmod(int(number), depth) for number in row)
 
 
-def _pictures(file: TiffFile) -> list[TiffPageSeries]:
+def _image_series(file: TiffFile) -> list[TiffPageSeries]:
+    """List the series that are images, as against labels, masks, thumbnails and overviews."""
     if not file.series:
         raise UnreadableError("it holds no image")
     if file.series[0].kind in _ONE_SERIES:
         return file.series[:1]
-    pictures = [
+    images = [
         series
         for series in file.series
-        if not (series.keyframe.is_reduced or series.keyframe.is_mask or series.name.lower() in _COMPANIONS)
+        if not (series.keyframe.is_reduced or series.keyframe.is_mask or series.name.lower() in _ASSOCIATED_IMAGES)
     ] or file.series[:1]
-    pictures = [series for series in pictures if not series.keyframe.is_subifd] or pictures
-    return [series for series in pictures if not _is_preview(series, pictures[0])]
+    images = [series for series in images if not series.keyframe.is_subifd] or images
+    return [series for series in images if not _is_preview(series, images[0])]
 
 
 def _is_preview(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    """Not every writer flags its thumbnails and overviews, but they keep the image's proportions."""
+    """Tell a thumbnail or overview by its proportions, which are the image's, since not every writer flags them."""
     small, large = series.keyframe, main.keyframe
     scale = small.imagewidth / max(large.imagewidth, 1)
     return series.kind != "ome" and scale <= 0.55 and abs(small.imagelength - scale * large.imagelength) <= 1.5

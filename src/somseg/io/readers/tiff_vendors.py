@@ -1,4 +1,4 @@
-"""Pixel sizes and data bars, as each maker of microscopes and scanners states them in a TIFF."""
+"""Find pixel sizes and data bars, as each maker of microscopes and scanners states them in a TIFF."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from tifffile import TiffPage
 
-from somseg.io.readers.tiff_metadata import ome_pixels, parsed
+from somseg.io.readers.tiff_metadata import ome_pixels, parse_xml
 from somseg.io.readers.tiff_planes import TiffPlane
 from somseg.io.readers.units import micrometres
 
@@ -19,24 +19,24 @@ _FINEST_PRINT = 2.5  # Micrometres, about 10,000 dpi.
 _ABSENT = LookupError, ValueError, TypeError, AttributeError, ZeroDivisionError
 
 
-def from_instrument(file: Any) -> bool:
-    """Whether a microscope or its software wrote the file. Their colour tables are for display."""
+def is_from_instrument(file: Any) -> bool:
+    """Tell whether a microscope or its software wrote the file. Their colour tables are for display."""
     return _TESCAN in file.pages.first.tags or any(getattr(file, f"is_{kind}") for kind in _INSTRUMENTS)
 
 
 def pixel_size(plane: TiffPlane) -> tuple[float, float] | None:
-    """Width and height in micrometres, from the first kind of metadata that is there and undamaged."""
+    """Return a pixel's width and height in micrometres, from the first metadata that is there and undamaged."""
     page = plane.series.keyframe
-    for stated in (lambda _: _ome(plane), *_STATEMENTS):
+    for read_size in (lambda _: _ome(plane), *_SIZE_READERS):
         with suppress(*_ABSENT):
-            sides = [float(number) * (micrometres(unit) or 0) for number, unit in stated(page)]
+            sides = [float(number) * (micrometres(unit) or 0) for number, unit in read_size(page)]
             if all(0 < side < math.inf for side in sides):
                 return float(f"{sides[0]:.12g}"), float(f"{sides[-1]:.12g}")  # Without the products' rounding.
     return None
 
 
 def stated_bar_top(page: Any) -> int | None:
-    """The first row of an electron microscope's data bar, if the file states it."""
+    """Return the first row of an electron microscope's data bar, if the file states it."""
     height = top = page.imagelength
     with suppress(*_ABSENT):
         if page.is_fei and (scan := (fei := page.parent.fei_metadata).get("Image", {})).get("ResolutionY"):
@@ -45,13 +45,13 @@ def stated_bar_top(page: Any) -> int | None:
         elif page.is_fei:
             top -= int(fei["PrivateFei"]["DatabarHeight"])
         elif _TESCAN in page.tags:
-            top -= int(_found(page, _TESCAN, r"ImageStripSize=(\d+)")[0])
+            top -= int(_search_tag(page, _TESCAN, r"ImageStripSize=(\d+)")[0])
         else:
-            top -= int(_found(page, _PHENOM, r"<databarHeight>(\d+)")[0])
+            top -= int(_search_tag(page, _PHENOM, r"<databarHeight>(\d+)")[0])
     return top if 0 < top < height else None
 
 
-def _found(page: TiffPage, tag: int, pattern: str) -> list[Any]:
+def _search_tag(page: TiffPage, tag: int, pattern: str) -> list[Any]:
     value = page.tags[tag].value
     return re.findall(pattern, value if isinstance(value, str) else bytes(value).decode("latin-1"))
 
@@ -79,7 +79,7 @@ def _aperio(page: TiffPage) -> Sides:
 
 
 def _philips(page: Any) -> Sides:
-    root, spacing = parsed(page.parent.philips_metadata), "Attribute[@Name='DICOM_PIXEL_SPACING']"
+    root, spacing = parse_xml(page.parent.philips_metadata), "Attribute[@Name='DICOM_PIXEL_SPACING']"
     text = root.findtext(f".//*[@ObjectType='PixelDataRepresentation']/{spacing}") or root.findtext(f".//{spacing}", "")
     return [(size, "mm") for size in reversed(text.replace('"', " ").split())]  # DICOM gives the height first.
 
@@ -104,14 +104,14 @@ def _olympus(page: Any) -> Sides:
 
 
 def _resolution_tags(page: Any) -> Sides:
-    """They are for printing, unless a slide scanner wrote them or they are finer than any printer."""
+    """Read TIFF's own resolution, which is for printing unless a scanner wrote it or no printer is so fine."""
     unit = {2: "inch", 3: "cm", 4: "mm", 5: "um"}[page.tags["ResolutionUnit"].value]
     sides, file = _resolution(page, (unit, unit)), page.parent
     fine = sides[0][0] * micrometres(unit) < _FINEST_PRINT
     return sides if fine or file.is_qpi or file.is_ndpi or file.is_scn else []
 
 
-_STATEMENTS: tuple[Callable[[Any], Sides], ...] = (
+_SIZE_READERS: tuple[Callable[[Any], Sides], ...] = (
     _imagej,
     _aperio,
     _philips,
@@ -120,9 +120,9 @@ _STATEMENTS: tuple[Callable[[Any], Sides], ...] = (
     lambda page: [(page.parent.fei_metadata["Scan"][f"Pixel{side}"], "m") for side in ("Width", "Height")],
     lambda page: [(page.parent.tvips_metadata[f"PixelSize{axis}"], "nm") for axis in "XY"],
     lambda page: [(page.parent.lsm_metadata[f"VoxelSize{axis}"], "m") for axis in "XY"],
-    lambda page: [(size, "m") for size in _found(page, _TESCAN, r"PixelSize[XY]=([-+.\deE]+)")],
-    lambda page: [found[::-1] for found in _found(page, _PHENOM, r'<pixel(?:Width|Height) unit="(.+?)">(.+?)<')],
-    lambda page: [(size, "um") for size in _found(page, _XMP, r'<iScan\b[^>]*\bScanRes="(.+?)"')],  # Ventana.
+    lambda page: [(size, "m") for size in _search_tag(page, _TESCAN, r"PixelSize[XY]=([-+.\deE]+)")],
+    lambda page: [found[::-1] for found in _search_tag(page, _PHENOM, r'<pixel(?:Width|Height) unit="(.+?)">(.+?)<')],
+    lambda page: [(size, "um") for size in _search_tag(page, _XMP, r'<iScan\b[^>]*\bScanRes="(.+?)"')],  # Ventana.
     _olympus,
     _resolution_tags,
 )

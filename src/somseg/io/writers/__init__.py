@@ -1,1 +1,1 @@
-"""Writers of label images, pictures and CSV."""
+"""Write label images, pictures and CSV."""

@@ -1,4 +1,4 @@
-"""Tables as CSV that a spreadsheet takes as data, never as formulas."""
+"""Write tables as CSV that a spreadsheet takes as data, never as formulas."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ _POWERS = 10.0 ** np.arange(-300, 309)
 
 @dataclass(frozen=True)
 class CsvParts:
-    """Rows that are already written, in files."""
+    """Lists the files that hold a table's rows, already written."""
 
     columns: list[str]
     paths: list[Path]
@@ -33,12 +33,12 @@ def csv_line(cells: Iterable[str]) -> bytes:
 
 
 def csv_rows(table: Mapping[str, np.ndarray], first_cell: str | None = None) -> Iterator[bytes]:
-    """The rows, a few thousand at a time, each after `first_cell` if there is one. NaN is left empty."""
+    """Yield a table's rows, a few thousand at a time, each after `first_cell` if there is one. NaN is left empty."""
     start = b"" if first_cell is None else encode_text(text_cell(first_cell)) + b","
     columns = list(table.values())
     for top in range(0, len(columns[0]), _CHUNK_ROWS):
-        parts = [each[top : top + _CHUNK_ROWS] for each in columns]
-        if all(each.dtype.kind in "iuf" for each in parts):
+        parts = [column[top : top + _CHUNK_ROWS] for column in columns]
+        if all(column.dtype.kind in "iuf" for column in parts):
             yield _numbers(np.column_stack(parts), start)
         else:
             cells = zip(*map(_cells, parts), strict=True)
@@ -46,6 +46,7 @@ def csv_rows(table: Mapping[str, np.ndarray], first_cell: str | None = None) -> 
 
 
 def text_cell(text: str) -> str:
+    """Quote text as a cell, with an apostrophe before what a spreadsheet would run as a formula."""
     if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
         text = "'" + text
     # Semicolons and tabs part cells in some locales.
@@ -53,7 +54,7 @@ def text_cell(text: str) -> str:
 
 
 def encode_text(text: str) -> bytes:
-    """File names need not be valid Unicode."""
+    """Encode text as UTF-8, escaping what is not valid Unicode, as a file name may be."""
     return text.encode("utf-8", "backslashreplace")
 
 
@@ -64,7 +65,7 @@ def _cells(column: np.ndarray) -> list[bytes]:
 
 
 def _numbers(rows: np.ndarray, start: bytes) -> bytes:
-    """A slide has millions of regions, and Python would take longer to print them than somseg to find them."""
+    """Print (rows, columns) numbers. Python would take longer over a slide's regions than somseg to find them."""
     out = np.empty(len(rows) * (len(start) + _CELL_BYTES * rows.shape[1] + 2), np.uint8)
     size = _print_rows(np.ascontiguousarray(rows, np.float64), np.array(list(start), np.uint8), _POWERS, out)
     return out[:size].tobytes()
@@ -72,6 +73,10 @@ def _numbers(rows: np.ndarray, start: bytes) -> bytes:
 
 @kernel
 def _print_rows(rows: np.ndarray, start: np.ndarray, powers: np.ndarray, out: np.ndarray) -> int:
+    """Print (rows, columns) float64 into uint8 `out`, each row after the bytes `start`, and return the length.
+
+    `powers` holds the powers of ten from -300 on.
+    """
     at, one = 0, 300  # Where 1 lies in `powers`.
     for row in range(len(rows)):
         for byte in start:

@@ -1,4 +1,4 @@
-"""Numbers as text, for kernels."""
+"""Print numbers from inside kernels."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from somseg.core.kernels.jit import helper
 
 @helper
 def write_number(number: int, decimals: int, out: np.ndarray, at: int) -> int:
-    """Write number / 10 ** decimals, without trailing zeros, and return where it ends."""
+    """Print number / 10 ** decimals into uint8 `out` from `at`, with no trailing zeros, and return where it ends."""
     out[at] = ord("-")
     at += number < 0
     rest, ten, digits = np.uint64(abs(number)), np.uint64(10), 1

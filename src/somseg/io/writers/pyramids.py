@@ -1,7 +1,8 @@
-"""Label images too large for memory, written block by block as tiled TIFF with overviews."""
+"""Write label images too large for memory block by block, as tiled TIFF with overviews."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,21 @@ from somseg.io.writers.tiff_tags import first_page_options, is_ome, tiff_options
 BLOCK = 512
 BLOCKS_A_TASK = 64
 
+# Applies a function to each job, in order, and shows progress under a title.
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
+
+
+def task_boxes(shape: tuple[int, int], step: int = 1) -> list[Box]:
+    """Split the level that keeps every `step`th pixel into rows of a few blocks, in raster order."""
+    (height, width), down, across = shape, BLOCK * step, BLOCK * step * BLOCKS_A_TASK
+    corners = product(range(0, height, down), range(0, width, across))
+    return [(slice(y, min(y + down, height), step), slice(x, min(x + across, width), step)) for y, x in corners]
 
 
 @dataclass(frozen=True, eq=False)
 class Pyramid:
+    """Describes a one-band image that is read a window at a time."""
+
     read: Callable[[np.dtype, slice, slice], np.ndarray]  # Takes slices with a step. It is sent to the workers.
     shape: tuple[int, int]
     dtype: np.dtype
@@ -31,55 +42,47 @@ class Pyramid:
     smooth: bool = False  # Values that change gradually compress better as differences.
 
     def steps(self) -> list[int]:
-        """Each level keeps every so many pixels, down to one that fits a block."""
+        """List how many pixels each level skips along a side, down to a level that fits one block."""
         return [1 << level for level in range(((max(self.shape) - 1) // BLOCK).bit_length() + 1)]
 
     def shape_at(self, step: int) -> tuple[int, int]:
         return -(-self.shape[0] // step), -(-self.shape[1] // step)
 
-    def boxes(self, step: int) -> list[Box]:
-        """Rows of a few blocks, in raster order."""
-        (height, width), down, across = self.shape, BLOCK * step, BLOCK * step * BLOCKS_A_TASK
-        return [
-            (slice(top, min(top + down, height), step), slice(left, min(left + across, width), step))
-            for top in range(0, height, down)
-            for left in range(0, width, across)
-        ]
-
     def write_tiff(self, path: Path, mapper: Mapper, scratch: Path) -> list[Path]:
-        """Returns the files written. Workers leave their blocks in `scratch`, so none goes through the scheduler."""
+        """Write the TIFF, and return the files written.
+
+        Workers leave their blocks in `scratch`, so that none goes through the scheduler.
+        """
         import tifffile
 
-        options = tiff_options(self.colours if self.dtype == np.uint8 else None, self.dtype) | {
-            "predictor": self.smooth
-        }
+        options = tiff_options(self.colours if self.dtype == np.uint8 else None, self.dtype)
+        options["predictor"] = self.smooth
         # GIS programs look for overviews in further pages; slide viewers want OME-TIFF, with them below the first.
         ome = is_ome(path) or not self.place
         first = first_page_options(ome, self.place, self.pixel_size, self.description, self.nodata)
         first["subifds"] = (ome and len(self.steps()) - 1) or None
         big = self.shape[0] * self.shape[1] * self.dtype.itemsize > 2 << 30
-        blocks = self._encoded(mapper, f"Writing {path.parent.name}", scratch / partial_name())
-        with (
-            atomic_path(path) as partial_path,
-            tifffile.TiffWriter(partial_path, bigtiff=big, ome=ome) as writer,
-        ):
+        blocks = self._encode_blocks(mapper, f"Writing {path.parent.name}", scratch / partial_name())
+        with atomic_path(path) as partial, tifffile.TiffWriter(partial, bigtiff=big, ome=ome) as writer:
             for step in self.steps():
                 height, width = self.shape_at(step)
-                own = first if step == 1 else {"subfiletype": 1}
+                page = first if step == 1 else {"subfiletype": 1}
                 level = (next(blocks) for _ in range(-(-height // BLOCK) * -(-width // BLOCK)))
-                writer.write(level, shape=(height, width), dtype=self.dtype, tile=(BLOCK, BLOCK), **options | own)
+                writer.write(level, shape=(height, width), dtype=self.dtype, tile=(BLOCK, BLOCK), **options | page)
         return [path, *write_sidecar(path, self.place)]
 
-    def _encoded(self, mapper: Mapper, what: str, folder: Path) -> Iterator[bytes]:
-        boxes = [box for step in self.steps() for box in self.boxes(step)]
+    def _encode_blocks(self, mapper: Mapper, what: str, folder: Path) -> Iterator[bytes]:
+        """Yield the compressed blocks of every level, in the file's order."""
+        boxes = [box for step in self.steps() for box in task_boxes(self.shape, step)]
         jobs = [(box, folder / str(number)) for number, box in enumerate(boxes)]
-        for (_, path), lengths in zip(jobs, mapper(self._encode, jobs, what), strict=True):
+        for (_, path), lengths in zip(jobs, mapper(self._encode_box, jobs, what), strict=True):
             with path.open("rb") as file:
                 blocks = list(map(file.read, lengths))
             path.unlink()
             yield from blocks
 
-    def _encode(self, job: tuple[Box, Path]) -> list[int]:
+    def _encode_box(self, job: tuple[Box, Path]) -> list[int]:
+        """Compress the blocks of a box into a scratch file, and return their lengths."""
         from imagecodecs import delta_encode
 
         try:

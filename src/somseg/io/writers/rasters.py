@@ -1,12 +1,14 @@
-"""Label images and pictures out, as PNG, TIFF, OME-TIFF or GeoTIFF."""
+"""Write label images and pictures as PNG, TIFF, OME-TIFF or GeoTIFF."""
 
 import io
 import json
 import re
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
@@ -19,29 +21,46 @@ PNG_LABELS = 65_535
 
 
 def label_suffix(source_suffix: str, greatest_label: int, place: Georeference | None) -> str:
-    """The suffix of the label image of an input."""
+    """Choose the suffix of an input's label image."""
     from_tiff = source_suffix.lower() in (*TIFF_SUFFIXES, ".btf", ".tf8", ".svs")
     return ".tif" if from_tiff or place is not None or greatest_label > PNG_LABELS else ".png"
 
 
 def write_labels(
     path: str | PathLike[str],
-    labels: np.ndarray,
-    colours: np.ndarray | None = None,
+    labels: ArrayLike,
+    colours: ArrayLike | None = None,
     place: Georeference | None = None,
     pixel_size: tuple[float, float] | None = None,
     description: str | None = None,
 ) -> list[Path]:
-    """Write a label image that reads back as the same numbers, and return the files written.
+    """Write a label image that reads back as the same numbers.
 
     Parameters
     ----------
-    path : ends in .png (up to 65,535 labels), .tif or .ome.tif
-    labels : (H, W) integer array; 0 means masked
-    colours : (greatest label + 1, 3) uint8 array, indexed by label
-    place : makes a TIFF a GeoTIFF; what the file cannot hold goes in a .aux.xml file beside it
-    pixel_size : a pixel's width and height in micrometres, kept in a plain TIFF or an OME-TIFF
-    description : JSON to store in the file
+    path : str or path
+        The file to write. It ends in .png (for labels up to 65,535), .tif or .ome.tif.
+    labels : (H, W) array of int
+        The labels, from 1. 0 means masked.
+    colours : (greatest label + 1, 3) array of int, optional
+        The RGB colour of each label from 0 to 255, for formats that hold a palette. By default, distinct colours.
+    place : Georeference, optional
+        An image's `place`, which makes a TIFF a GeoTIFF. What the file cannot hold goes in a .aux.xml file beside it.
+    pixel_size : (float, float), optional
+        A pixel's width and height in micrometres. A plain TIFF or an OME-TIFF keeps it.
+    description : str, optional
+        JSON to store in the file.
+
+    Returns
+    -------
+    list of Path
+        The files written: the image, and then the .aux.xml file if it needs one.
+
+    Examples
+    --------
+    >>> files = somseg.write_labels("labels.tif", np.array([[0, 1], [2, 300]]), pixel_size=(0.5, 0.5))
+    >>> somseg.read_image(files[0]).pixel_size
+    (0.5, 0.5)
     """
     path, labels = Path(path), np.asarray(labels)
     as_png = _is_png(path)
@@ -53,23 +72,25 @@ def write_labels(
     most_colours = 65_535 if place is not None and not as_png else 255
     palette = _palette(colours, greatest) if greatest <= most_colours else None
     text = None if description is None else _one_ascii_line(description)
-    write_bytes(
-        path, _png(labels, palette, text) if as_png else _tiff(path, labels, place, pixel_size, palette, text, 0)
-    )
+    if as_png:
+        write_bytes(path, _encode_label_png(labels, palette, text))
+    else:
+        options = tiff_options(palette, labels.dtype) | first_page_options(is_ome(path), place, pixel_size, text, 0)
+        write_bytes(path, _encode_tiff(path, labels, place, options))
     return [path, *write_sidecar(path, place)]
 
 
 def write_raster(
-    path: str | PathLike[str],
-    array: np.ndarray,
-    place: Georeference | None = None,
-    pixel_size: tuple[float, float] | None = None,
+    path: Path, array: np.ndarray, place: Georeference | None = None, pixel_size: tuple[float, float] | None = None
 ) -> list[Path]:
-    """Write a grey, RGB or RGBA uint8 array. The rest is as for `write_labels`."""
-    path = Path(path)
+    """Write an (H, W), (H, W, 3) or (H, W, 4) uint8 picture. The rest is as for `write_labels`."""
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.size == 0:
         raise SomsegError(f"A picture must be grey, RGB or RGBA uint8, not {array.dtype} of shape {array.shape}.")
-    write_bytes(path, _picture_png(array) if _is_png(path) else _tiff(path, array, place, pixel_size))
+    if _is_png(path):
+        write_bytes(path, _encode_picture_png(array))
+    else:
+        options = tiff_options(None, array.dtype) | first_page_options(is_ome(path), place, pixel_size, None, None)
+        write_bytes(path, _encode_tiff(path, array, place, options))
     return [path, *write_sidecar(path, place)]
 
 
@@ -80,6 +101,7 @@ def _is_png(path: Path) -> bool:
 
 
 def _greatest_label(labels: np.ndarray) -> int:
+    """Check that an array is a label image, and return its greatest label."""
     if labels.ndim != 2 or labels.size == 0 or labels.dtype.kind not in "bui":
         raise SomsegError(f"Labels must be a (height, width) array of integers, not {labels.dtype} of {labels.shape}.")
     if labels.dtype.kind == "i" and labels.min() < 0:
@@ -87,7 +109,8 @@ def _greatest_label(labels: np.ndarray) -> int:
     return int(labels.max())
 
 
-def _palette(colours: np.ndarray | None, greatest: int) -> np.ndarray:
+def _palette(colours: ArrayLike | None, greatest: int) -> np.ndarray:
+    """Check the user's colours or make some, and return (greatest + 1, 3) uint8."""
     if colours is None:
         return label_colours(greatest)
     table = np.asarray(colours)
@@ -99,18 +122,18 @@ def _palette(colours: np.ndarray | None, greatest: int) -> np.ndarray:
 
 
 def _one_ascii_line(text: str) -> str:
-    """The same JSON, in the characters that every kind of tag can hold."""
+    """Return the same JSON in the characters that every kind of tag can hold."""
     return re.sub(r"[^ -~]", lambda found: " " if found[0] in "\t\r\n" else json.dumps(found[0])[1:-1], text)
 
 
-def _picture_png(array: np.ndarray) -> bytes:
-    """Several times as fast as Pillow, which only palettes and descriptions need."""
+def _encode_picture_png(array: np.ndarray) -> bytes:
+    """Encode a PNG several times as fast as Pillow, which only palettes and descriptions need."""
     from imagecodecs import PNG, png_encode
 
     return bytes(png_encode(np.ascontiguousarray(array), level=1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.UP))
 
 
-def _png(array: np.ndarray, palette: np.ndarray | None, description: str | None) -> bytes:
+def _encode_label_png(array: np.ndarray, palette: np.ndarray | None, description: str | None) -> bytes:
     from PIL import Image, PngImagePlugin
 
     picture, texts, file = Image.fromarray(array), PngImagePlugin.PngInfo(), io.BytesIO()
@@ -123,20 +146,10 @@ def _png(array: np.ndarray, palette: np.ndarray | None, description: str | None)
     return file.getvalue()
 
 
-def _tiff(
-    path: Path,
-    array: np.ndarray,
-    place: Georeference | None,
-    pixel_size: tuple[float, float] | None,
-    palette: np.ndarray | None = None,
-    description: str | None = None,
-    nodata: int | None = None,
-) -> bytes:
+def _encode_tiff(path: Path, array: np.ndarray, place: Georeference | None, options: dict[str, Any]) -> bytes:
+    """Encode a TIFF with tifffile's `options`: in tiles if it is a map, and with OME metadata if its name says so."""
     import tifffile
 
-    options = tiff_options(palette, array.dtype) | first_page_options(
-        is_ome(path), place, pixel_size, description, nodata
-    )
     if array.ndim == 3:
         options |= {"photometric": "rgb", "extrasamples": ["unassalpha"] * (array.shape[2] - 3) or None}
     file = io.BytesIO()
