@@ -1,4 +1,4 @@
-"""Everything that gives a pixel its class. The class depends on the pixels within `radius`, and on nothing else."""
+"""Give each pixel its class, from the pixels within a fixed radius and from nothing else."""
 
 from dataclasses import dataclass
 
@@ -21,22 +21,26 @@ UNUSUAL_SHARE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """Holds a model's numbers: how to scale an image's values, the two codebooks and the linear scorer."""
+
     values: Calibration
     maps: Codebooks
     scorer: Scorer
 
     @property
     def radius(self) -> int:
+        """Return how many rows and columns away a pixel can still affect a class."""
         return reach(len(self.scorer.of_levels), self.scorer.textured)
 
     @property
     def grid(self) -> int:
+        """Return the step that a crop must start on to give the whole image's classes."""
         return max(2 ** len(self.scorer.of_levels), 4)
 
     def classify(
         self, image: Image, scale: ValueScale, box: Box, dtype: DTypeLike = np.float32
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The classes of the pixels in a box, and their confidence: as float32, or as uint8 out of 255."""
+        """Return the (H, W) classes in a box and their confidence, as float32 or as uint8 out of 255."""
         shape = box_shape(box)
         classes, confidence = np.zeros(shape, self.scorer.dtype), np.zeros(shape, dtype)
         halo = reach(len(self.scorer.of_levels), self.scorer.textured, image.mask is not None)
@@ -45,15 +49,14 @@ class Classifier:
             tile = Tile.around(shift_box(part, box[0].start, box[1].start), image.shape, halo, self.grid)
             window = image.window(*tile.outer)
             if window.mask is None or window.mask[tile.inner].any():
-                self.scorer.classify(
-                    ImagePlanes.from_image(window, scale), self.maps, tile.inner, part, classes, confidence
-                )
+                planes = ImagePlanes.from_image(window, scale)
+                self.scorer.classify(planes, self.maps, tile.inner, part, classes, confidence)
 
         parallel_map(classify_part, self._parts(shape), classes.size)
         return classes, confidence
 
     def _parts(self, shape: tuple[int, int]) -> list[Box]:
-        """They change no result, so they may suit the memory and the number of threads."""
+        """Split a shape into boxes that suit the memory and the number of threads. The split changes no result."""
         pixel_bytes = 4 + 8 * self.values.bands * (self.values.bands not in (1, 3)) + 4 * len(self.scorer.numbers) / 3
         side = max(int((_PART_BYTES / pixel_bytes) ** 0.5), 4 * self.radius)
         down, across = (-(-length // side) for length in shape)
@@ -66,7 +69,7 @@ class Classifier:
         return split_into_boxes(shape, down, across)
 
     def is_unusual(self, scene: Scene, scale: ValueScale) -> bool:
-        """Whether many pixels have a colour, or a texture, that was rare where the maps were trained."""
+        """Tell whether many pixels have a colour, or a texture, that was rare where the codebooks were trained."""
         samples = [map_samples(ImagePlanes.from_image(window, scale), 256) for window in sample_windows(scene, 48, 16)]
         colours, textures = (np.hstack(parts) for parts in zip(*samples, strict=True))
         return max(self.maps.colour.outlier_share(colours), self.maps.texture.outlier_share(textures)) > UNUSUAL_SHARE

@@ -1,4 +1,4 @@
-"""Local histograms and means, in windows of five sizes.
+"""Describe the feature pyramid: local histograms and means, in windows of five sizes.
 
 Level 0 has a cell for each 2 x 2 pixels, and each further level has half as many each way. All
 grids start at the image's origin. A cell holds the weight of its valid pixels and their mean
@@ -18,7 +18,7 @@ GRID = 2 ** len(SIGMAS)
 
 @dataclass(frozen=True)
 class CellLayout:
-    """Where things lie in a cell."""
+    """Gives the slice of each feature within a cell's vector. Histograms start on a whole SIMD vector."""
 
     colour_planes: int
     textured: bool
@@ -45,18 +45,19 @@ class CellLayout:
 
 
 def reach(n_levels: int, textured: bool, masked: bool = True) -> int:
-    """How far, in pixels, the features of a pixel look."""
+    """Return how far, in pixels, the features of a pixel look."""
     windows = 4 + sum(3 * 2**level for level in range(1, n_levels)) + 2**n_levels
     # Masked pixels within the textures' reach copy ones up to twice as far.
     return windows + TEXTURE_REACH * textured * (3 if masked else 1)
 
 
 def level_shapes(shape: tuple[int, int], n_levels: int) -> list[tuple[int, int]]:
+    """Return the rows and columns of cells at each level, for an image of this shape."""
     return [(-(-shape[0] >> level), -(-shape[1] >> level)) for level in range(1, n_levels + 1)]
 
 
 def cells_at(cells: np.ndarray, level: int, y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """(N, cell size): a level's cells, interpolated at pixels."""
+    """Interpolate a level's (rows, columns, cell size) cells at N pixels, and return (N, cell size)."""
     rows, columns = (((v - 0.5) / 2 ** (level + 1)).clip(0, n - 1) for v, n in zip((y, x), cells.shape, strict=False))
     top, left = rows.astype(np.intp), columns.astype(np.intp)
     bottom, right = np.minimum(top + 1, cells.shape[0] - 1), np.minimum(left + 1, cells.shape[1] - 1)

@@ -1,4 +1,7 @@
-"""The levels, made as rows stream through them. Each keeps a few rows, since all its cells are 100 bytes a pixel."""
+"""Build the feature pyramid from strips of rows.
+
+All its cells would take 100 bytes a pixel, so each level keeps only a few rows, in a ring buffer.
+"""
 
 from collections.abc import Sequence
 
@@ -11,38 +14,40 @@ from somseg.core.kernels.lanes import LANES, aligned_empty, lane_sum, load, spla
 from somseg.features.histograms import blur_row
 
 _STRIP_VALUES = 3 << 18  # Pixels times bands, so that a strip's planes stay in the last cache.
-# The rows that a level keeps. At the bottom edge two come down at once, hence four raw ones.
+# The rows of a level's ring buffer. At the bottom edge two come down at once, hence four raw ones.
 _RAW, _BLURRED = 4, 3
-_FINISHED = _RAW + _BLURRED
-_NO_MASK, _NOTHING = np.empty((0, 0), bool), np.empty((0, 0, 0), np.float32)
-_NO_TEXTURES = _NOTHING, *np.empty((2, 0, 0), np.int32), *np.empty((2, 0, 0), np.float32)
+_NORMALISED = _RAW + _BLURRED
+_NO_MASK, _EMPTY = np.empty((0, 0), bool), np.empty((0, 0, 0), np.float32)
+_NO_TEXTURES = _EMPTY, *np.empty((2, 0, 0), np.int32), *np.empty((2, 0, 0), np.float32)
 
 
 def whole_levels(planes: ImagePlanes, maps: Codebooks | None, n_levels: int) -> list[np.ndarray]:
-    """(rows, columns, cell size) for each level."""
+    """Return every level as (rows, columns, cell size). Without `maps`, the cells hold only mean colours."""
     size, shapes = CellLayout(planes.count, maps is not None).size, level_shapes(planes.shape, n_levels)
     levels = [aligned_empty((*shape, size)) for shape in shapes]
-    _stream(planes, maps, _NOTHING, np.array([(0, height, 0, width) for height, width in shapes]), levels)
+    _stream_strips(planes, maps, _EMPTY, np.array([(0, height, 0, width) for height, width in shapes]), levels)
     return levels
 
 
 def streamed_scores(
     planes: ImagePlanes, maps: Codebooks | None, weights: np.ndarray, boxes: np.ndarray
 ) -> list[np.ndarray]:
-    """For each level, (columns, rows, width): its cells within a box, weighted and summed.
+    """Return for each level (candidates, rows, columns): the dot products of its cells in a box with the weights.
 
-    `weights` is (levels, columns, cell size), and `boxes` has a level's top, bottom, left and right in each row.
+    `weights` is (levels, candidates, cell size). `boxes` is (levels, 4): top, bottom, left and right, in cells.
     """
     scores = _blank_scores(weights, boxes)
-    _stream(planes, maps, weights, boxes * np.array([[own.any()] for own in weights]), scores)
+    _stream_strips(
+        planes, maps, weights, boxes * np.array([[level_weights.any()] for level_weights in weights]), scores
+    )
     return scores
 
 
 def scores_of_levels(levels: Sequence[np.ndarray], weights: np.ndarray, boxes: np.ndarray) -> list[np.ndarray]:
-    """The same, from cells that were kept."""
+    """Return what `streamed_scores` does, from the cells that `whole_levels` gave."""
     scores = _blank_scores(weights, boxes)
-    for cells, own, box, out in zip(levels, weights, boxes, scores, strict=True):
-        _weigh_rows(cells, own, box, out)
+    for cells, level_weights, box, out in zip(levels, weights, boxes, scores, strict=True):
+        _weigh_rows(cells, level_weights, box, out)
     return scores
 
 
@@ -50,13 +55,14 @@ def _blank_scores(weights: np.ndarray, boxes: np.ndarray) -> list[np.ndarray]:
     return [np.zeros((weights.shape[1], bottom - top, right - left), np.float32) for top, bottom, left, right in boxes]
 
 
-def _stream(
+def _stream_strips(
     planes: ImagePlanes, maps: Codebooks | None, weights: np.ndarray, boxes: np.ndarray, outs: list[np.ndarray]
 ) -> None:
+    """Pass an image through the pyramid, and fill `outs` with scores or, if `weights` is empty, with cells."""
     layout, shapes = CellLayout(planes.count, maps is not None), level_shapes(planes.shape, len(outs))
-    spare = [_NOTHING] * (len(SIGMAS) - len(outs))  # Tuples of one length compile once.
-    rings = (*(aligned_empty((_FINISHED + 1, width, layout.size)) for _, width in shapes), *spare)
-    heights, made = np.array([height for height, _ in shapes]), np.zeros((len(outs), 2), np.int64)
+    spare = [_EMPTY] * (len(SIGMAS) - len(outs))  # Tuples of one length compile once.
+    rings = (*(aligned_empty((_NORMALISED + 1, width, layout.size)) for _, width in shapes), *spare)
+    heights, progress = np.array([height for height, _ in shapes]), np.zeros((len(outs), 2), np.int64)
     height, width = planes.grey.shape
     step = max(_STRIP_VALUES // (width * planes.count) // 4 * 4, 128)
     for top in range(0, height, step):
@@ -67,71 +73,72 @@ def _stream(
             nodes = maps.colour.nodes(colour), maps.texture.nodes(texture)
             textures = texture, *nodes, maps.colour.counts, maps.texture.counts
         mask = _NO_MASK if planes.mask is None else planes.mask[rows]
-        _update_pyramid(colour, mask, *textures, rings, heights, made, weights, boxes, (*outs, *spare))
+        _update_pyramid(colour, mask, textures, rings, heights, progress, weights, boxes, (*outs, *spare))
 
 
 @kernel
 def _update_pyramid(
     colour: np.ndarray,
     mask: np.ndarray,
-    texture: np.ndarray,
-    colour_nodes: np.ndarray,
-    texture_nodes: np.ndarray,
-    colour_counts: np.ndarray,
-    texture_counts: np.ndarray,
+    textures: tuple[np.ndarray, ...],
     rings: tuple[np.ndarray, ...],
     heights: np.ndarray,
-    made: np.ndarray,
+    progress: np.ndarray,
     weights: np.ndarray,
     boxes: np.ndarray,
     outs: tuple[np.ndarray, ...],
 ) -> None:
-    """Take in a strip. `made` counts each level's raw and blurred rows, from one strip to the next."""
-    histograms = rings[0].shape[2] - 2 * colour_counts.shape[1]
+    """Pool one strip into each level's ring buffer, and write out the rows that this completes.
+
+    colour : (planes, rows, W)
+    mask : (rows, W), or empty if every pixel counts
+    textures : (10, rows / 2, W / 2) energies, (rows, W) colour nodes, (rows / 2, W / 2) texture nodes, and the
+        (nodes, bins) soft counts of colour and of texture; all empty for colour alone
+    rings : for each level, (ring rows, columns, cell size)
+    heights : (levels,) rows of cells
+    progress : (levels, 2) raw and blurred rows made so far, carried from one strip to the next
+    weights, boxes, outs : as for `streamed_scores` and its result; with empty weights, `outs` takes the cells
+    """
+    histograms = rings[0].shape[2] - 2 * textures[3].shape[1]
     for row in range(colour.shape[1] // 2):
-        pooled = rings[0][made[0, 0] % _RAW]
-        _pool(colour, mask, texture, colour_nodes, texture_nodes, colour_counts, texture_counts, row, pooled)
-        made[0, 0] += 1
+        pooled = rings[0][progress[0, 0] % _RAW]
+        _pool_row(colour, mask, textures, row, pooled)
+        progress[0, 0] += 1
         for level in range(len(heights)):
             ring, last, box = rings[level], heights[level] - 1, boxes[level]
-            while made[level, 1] <= last and min(made[level, 1] + 1, last) < made[level, 0]:
-                y = made[level, 1]
+            while progress[level, 1] <= last and min(progress[level, 1] + 1, last) < progress[level, 0]:
+                y = progress[level, 1]
                 blurred = ring[_RAW + y % _BLURRED]
                 blur_row(ring[max(y - 1, 0) % _RAW], ring[y % _RAW], ring[min(y + 1, last) % _RAW], 1, blurred)
-                made[level, 1] += 1
+                progress[level, 1] += 1
                 if level + 1 < len(heights) and (y % 2 or y == last):
                     even = y // 2 * 2
                     above, middle = ring[_RAW + max(even - 1, 0) % _BLURRED], ring[_RAW + even % _BLURRED]
                     blur_row(above, middle, blurred, 2, rings[level + 1][y // 2 % _RAW])
-                    made[level + 1, 0] += 1
+                    progress[level + 1, 0] += 1
                 if box[0] <= y < box[1]:
-                    finished = ring[_FINISHED] if len(weights) else outs[level][y]
+                    normalised = ring[_NORMALISED] if len(weights) else outs[level][y]
                     for left in range(box[2], box[3], 32):  # So few stay in the nearest cache.
                         right = min(left + 32, box[3])
-                        to = finished[: right - left] if len(weights) else finished[left:right]
-                        _normalise(blurred[left:right], histograms, to)
+                        target = normalised[: right - left] if len(weights) else normalised[left:right]
+                        _normalise(blurred[left:right], histograms, target)
                         if len(weights):
-                            _weigh(to, weights[level], outs[level], y - box[0], left - box[2])
+                            _weigh(target, weights[level], outs[level], y - box[0], left - box[2])
 
 
 @kernel
 def _weigh_rows(cells: np.ndarray, weights: np.ndarray, box: np.ndarray, out: np.ndarray) -> None:
+    """Score a box of a level's (rows, columns, cell size) cells into `out`, (candidates, box rows, box columns)."""
     for y in range(box[0], box[1]):
         _weigh(cells[y][box[2] : box[3]], weights, out, y - box[0], 0)
 
 
 @helper
-def _pool(
-    colour: np.ndarray,
-    mask: np.ndarray,
-    texture: np.ndarray,
-    colour_nodes: np.ndarray,
-    texture_nodes: np.ndarray,
-    colour_counts: np.ndarray,
-    texture_counts: np.ndarray,
-    row: int,
-    out: np.ndarray,
+def _pool_row(
+    colour: np.ndarray, mask: np.ndarray, textures: tuple[np.ndarray, ...], row: int, out: np.ndarray
 ) -> None:
+    """Sum two rows of pixels into `out`, (W / 2, cell size). The inputs are those of `_update_pyramid`."""
+    texture, colour_nodes, texture_nodes, colour_counts, texture_counts = textures
     bins, one, v = colour_counts.shape[1], np.float32(1), np.uint64(row)
     histograms, y, below = out.shape[1] - 2 * bins, v + v, v + v + np.uint64(1)
     for column in range(len(out)):
@@ -160,6 +167,7 @@ def _pool(
 
 @helper
 def _normalise(cells: np.ndarray, histograms: int, out: np.ndarray) -> None:
+    """Divide (N, cell size) sums by their weights, and take square roots from the index `histograms` on."""
     for i in range(len(cells)):
         share = np.float32(1) / max(cells[i, 0], np.float32(1e-12))
         for k in range(0, histograms, LANES):
@@ -170,17 +178,18 @@ def _normalise(cells: np.ndarray, histograms: int, out: np.ndarray) -> None:
 
 @helper
 def _weigh(cells: np.ndarray, weights: np.ndarray, out: np.ndarray, y: int, left: int) -> None:
+    """Write the dot products of (N, cell size) cells and (candidates, cell size) weights to `out[:, y, left:]`."""
     last = len(cells) - 1
     for x in range(0, last + 1, 4):  # The last cell may be done more than once.
         i, j, m, n = x, min(x + 1, last), min(x + 2, last), min(x + 3, last)
-        for column in range(len(weights)):
+        for candidate in range(len(weights)):
             a = b = c = d = splat(0)
             for k in range(0, weights.shape[1], LANES):
-                w = load(weights, (column, k))
+                w = load(weights, (candidate, k))
                 a += w * load(cells, (i, k))
                 b += w * load(cells, (j, k))
                 c += w * load(cells, (m, k))
                 d += w * load(cells, (n, k))
-            to = out[column, np.uint64(y)]
-            to[np.uint64(left + i)], to[np.uint64(left + j)] = lane_sum(a), lane_sum(b)
-            to[np.uint64(left + m)], to[np.uint64(left + n)] = lane_sum(c), lane_sum(d)
+            target = out[candidate, np.uint64(y)]
+            target[np.uint64(left + i)], target[np.uint64(left + j)] = lane_sum(a), lane_sum(b)
+            target[np.uint64(left + m)], target[np.uint64(left + n)] = lane_sum(c), lane_sum(d)

@@ -1,11 +1,11 @@
-"""From a sparse label image to the pixels that teaching uses."""
+"""Choose the scribbled pixels that teaching uses, and split them into folds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from somseg.core.axes import without_spare_axes
 from somseg.core.errors import SomsegError
@@ -21,21 +21,28 @@ PIXELS_A_CLASS = 400  # From each image.
 
 @dataclass(frozen=True, eq=False)
 class ScribblePixels:
+    """Holds a sample of one image's scribbled pixels, as four (N,) arrays."""
+
     y: np.ndarray
     x: np.ndarray
-    marks: np.ndarray
+    marks: np.ndarray  # Each pixel's class.
     strokes: np.ndarray  # Which of its class's strokes in this image each pixel is part of.
 
     @classmethod
-    def from_array(cls, scribbles: Any, scene: Scene) -> "ScribblePixels":
-        marks = _checked(scribbles, scene)
+    def from_array(cls, scribbles: ArrayLike, scene: Scene) -> "ScribblePixels":
+        """Sample an (H, W) image of class numbers, which is 0 or -1 where unmarked."""
+        marks = without_spare_axes(np.asarray(scribbles), scene.shape)
+        if marks.shape != scene.shape:
+            raise SomsegError(f"{scene.name} has shape {scene.shape}, but its scribbles have shape {marks.shape}.")
+        if marks.dtype.kind not in "buif":
+            raise SomsegError(f"Scribbles must be whole numbers, not {marks.dtype}.")
         y, x = np.divmod(np.flatnonzero(marks), marks.shape[1])
         used = marks[y, x] != -1  # Many tools' value for "ignore".
         return cls.from_pixels(y[used], x[used], marks[y, x][used], scene)
 
     @classmethod
     def from_pixels(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray, scene: Scene) -> "ScribblePixels":
-        """From every marked pixel. Those that the scene masks are left out."""
+        """Sample the scribbled pixels with these rows, columns and classes, less those that the scene masks."""
         valid = np.ones(len(marks), bool)
         for near, (rows, columns) in by_tile(y, x):
             if (mask := scene.window(rows, columns).mask) is not None:
@@ -45,16 +52,16 @@ class ScribblePixels:
             raise SomsegError(f"Scribbles must be whole numbers from 1 to {MAX_CLASS_NUMBER}, and 0 where unmarked.")
         chosen, strokes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for number in np.unique(marks):
-            own = np.flatnonzero(marks == number)
-            some = _spread_among(y[own], x[own])
-            chosen.append(own[some])
-            strokes.append(_stroke_numbers(y[own], x[own])[some])
+            in_class = np.flatnonzero(marks == number)
+            subset = _spread_sample(y[in_class], x[in_class])
+            chosen.append(in_class[subset])
+            strokes.append(_stroke_numbers(y[in_class], x[in_class])[subset])
         kept = np.concatenate(chosen)
         return cls(y[kept], x[kept], marks[kept].astype(np.int32), np.concatenate(strokes))
 
 
-def _spread_among(y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Some pixels, evenly spread. Each has a fixed rank, so a new stroke brings in none from the old ones."""
+def _spread_sample(y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return the indices of evenly spread pixels. Ranks are fixed, so a new stroke brings in no old pixel."""
     if len(y) <= PIXELS_A_CLASS:
         return np.arange(len(y))
     ranks = (x / _PLASTIC + y / _PLASTIC**2) % 1
@@ -62,7 +69,7 @@ def _spread_among(y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
-    """Groups of pixels that lie near each other, each with its box."""
+    """Group pixels by tile, and yield each group's indices and bounding box."""
     tiles = y // _TILE_SIDE << 24 | x // _TILE_SIDE
     order = np.argsort(tiles, kind="stable")
     for chosen in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
@@ -70,32 +77,23 @@ def by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
         yield chosen, (rows, columns)
 
 
-def assign_folds(strokes: list[ScribblePixels]) -> np.ndarray:
-    """Whole strokes are left out together. A class's only stroke is cut across into parts."""
-    marks, y, x = (np.concatenate([getattr(each, name) for each in strokes]) for name in ("marks", "y", "x"))
-    names = np.concatenate([each.strokes * len(strokes) + number for number, each in enumerate(strokes)])
+def assign_folds(scribbles: list[ScribblePixels]) -> np.ndarray:
+    """Return each pixel's fold for cross-validation. A stroke stays whole, unless it is its class's only one."""
+    marks, y, x = (np.concatenate([getattr(pixels, name) for pixels in scribbles]) for name in ("marks", "y", "x"))
+    stroke_ids = np.concatenate([pixels.strokes * len(scribbles) + number for number, pixels in enumerate(scribbles)])
     folds = np.empty(len(marks), np.intp)
     for number in np.unique(marks):
-        own = marks == number
-        numbered = np.unique(names[own], return_inverse=True)[1]
-        along = max(y[own], x[own], key=np.ptp)
-        folds[own] = numbered % FOLDS if numbered.any() else (along - along.min()) * FOLDS // (np.ptp(along) + 1)
+        in_class = marks == number
+        numbered = np.unique(stroke_ids[in_class], return_inverse=True)[1]
+        along = max(y[in_class], x[in_class], key=np.ptp)
+        folds[in_class] = numbered % FOLDS if numbered.any() else (along - along.min()) * FOLDS // (np.ptp(along) + 1)
     return folds
 
 
 def _stroke_numbers(y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Connected parts, on a grid coarse enough to stay small."""
+    """Number the connected strokes that pixels lie in, on a grid coarse enough to stay small."""
     step = int(max(np.ptp(y), np.ptp(x))) // 1024 + 1
     y, x = (y - y.min()) // step, (x - x.min()) // step
     canvas = np.zeros((y.max() + 1, x.max() + 1), np.uint8)
     canvas[y, x] = 1
     return cv2.connectedComponents(canvas)[1][y, x].astype(np.intp)
-
-
-def _checked(scribbles: Any, image: Scene) -> np.ndarray:
-    marks = without_spare_axes(np.asarray(scribbles), image.shape)
-    if marks.shape != image.shape:
-        raise SomsegError(f"{image.name} has shape {image.shape}, but its scribbles have shape {marks.shape}.")
-    if marks.dtype.kind not in "buif":
-        raise SomsegError(f"Scribbles must be whole numbers, not {marks.dtype}.")
-    return marks
