@@ -11,7 +11,6 @@ from PIL import Image
 import somseg
 from somseg.cli.view import view
 from somseg.core.progress import Listener
-from somseg.napari import plane as source
 from somseg.napari import tiles
 from somseg.napari.cuts import STEPS, TreeCuts
 from somseg.napari.edits import ClassEdits, apply_joins
@@ -29,7 +28,7 @@ def test_the_slider_spans_the_tree(photo):
 
 
 def test_tiles_give_the_whole_images_classes_and_reading_computes_nothing(photo, taught, monkeypatch):
-    monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
+    monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 1000)
     monkeypatch.setattr(tiles, "SIDE", 128)
     shown = TeachingSession().classify(taught, LayerPlane("photo", [da.from_array(photo, (64, 64, 3))]))
     assert not any(np.asarray(level).any() for level in shown.classes)
@@ -42,13 +41,22 @@ def test_tiles_give_the_whole_images_classes_and_reading_computes_nothing(photo,
     assert np.array_equal(shown.tiles.areas(), np.bincount(whole.ravel()))
 
 
+def test_many_bands_make_a_layer_huge_as_they_do_a_file(monkeypatch):
+    pixels = np.random.default_rng(0).integers(0, 999, (40, 50, 60), np.uint16)
+    plane = LayerPlane("cube", [pixels])
+    assert not plane.huge
+    monkeypatch.setattr("somseg.core.scene.HUGE_BYTES", pixels.nbytes - 1)
+    assert plane.huge and np.array_equal(plane.image().window(slice(0, 9), slice(0, 9)).pixels, pixels[:9, :9])
+    assert np.array_equal(plane.overview()[0].pixels, pixels[1::2, 1::2])
+
+
 def test_joins_chain_and_names_stay_distinct(taught):
     edits = ClassEdits()
     edits.add(taught.names)
     edits.join([2, 3])
     edits.join([1, 2])
     edits.rename(1, "sky")
-    assert edits.styled(apply_joins(taught, edits.joins)).names == {1: "sky", 4: "class 4", 5: "class 5"}
+    assert edits.apply_style(apply_joins(taught, edits.joins)).names == {1: "sky", 4: "class 4", 5: "class 5"}
     assert edits.colours == taught.colours
     with pytest.raises(somseg.SomsegError, match="Another class"):
         edits.rename(4, "sky")
@@ -60,7 +68,7 @@ def test_huge_files_and_stacks_open_lazily(photo, tmp_path, monkeypatch):
     zarr.save_array(tmp_path / "photo.zarr", photo)
     assert isinstance(layer_data(tmp_path / "photo.tif")[0], np.ndarray)
     assert layer_data(tmp_path / "stack.tif")[0].shape == (2, 5, 40, 50)
-    monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
+    monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 1000)
     for name in "photo.tif", "photo.zarr":
         data, settings, _ = layer_data(tmp_path / name)
         assert isinstance(data, da.Array) and settings["rgb"] and np.array_equal(data.compute(), photo)
@@ -71,7 +79,7 @@ def test_a_tiff_of_many_bands_opens_as_the_command_reads_it(tmp_path, monkeypatc
     pixels = np.random.default_rng(0).integers(0, 999, (40, 50, 6), np.uint16)
     tifffile.imwrite(tmp_path / "bands.tif", pixels)  # With a page for each row.
     if huge:
-        monkeypatch.setattr(source, "HUGE_PIXELS", 1000)
+        monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 1000)
     assert np.array_equal(np.asarray(layer_data(tmp_path / "bands.tif")[0]), np.moveaxis(pixels, -1, 0))
 
 
@@ -102,7 +110,7 @@ def awkward_file(kind, path, photo):
 @pytest.mark.parametrize("kind", ["alpha", "nodata", "profile", "turned", "stack", "turned stack"])
 def test_a_layer_is_what_the_command_reads(photo, tmp_path, monkeypatch, kind, huge):
     index, plane = awkward_file(kind, path := tmp_path / "a.tif", photo)
-    monkeypatch.setattr(source, "HUGE_PIXELS", 20_000 if huge else 10**9)
+    monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 20_000 if huge else 10**9)
     expected, (data, settings, _) = somseg.read_image(path, plane=plane), layer_data(path)
     shown = np.moveaxis(data[index], 0, -1) if index else data
     assert np.array_equal(np.atleast_3d(np.asarray(shown)), expected.pixels)

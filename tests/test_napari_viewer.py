@@ -16,7 +16,6 @@ from conftest import needs
 from PIL import Image
 
 import somseg
-from somseg.napari import plane as source
 from somseg.napari import tiles
 from somseg.napari.opening import layer_data
 
@@ -267,7 +266,7 @@ def test_the_plane_and_the_click_allow_for_units(app, photo):
     app.viewer.add_image(np.moveaxis(photo[:60, :60], -1, 0), units=("um",) * 3, rgb=False)
     app.segment.chooser.image.setCurrentIndex(1)
     app.viewer.dims.set_point(0, 1000)
-    assert app.segment.chooser.source().plane == (1,)
+    assert app.segment.chooser.plane().index == (1,)
     app.press(app.segment, "Segment")
     app.press(app.segment, "Pick regions")
     click(app.layer("mask"), (1000, 20_000, 30_000))
@@ -304,15 +303,15 @@ def test_the_slider_works_only_while_its_plane_is_in_view(app, photo):
 
 
 def test_a_huge_layer_is_classified_only_where_it_is_viewed(app, photo, monkeypatch):
-    monkeypatch.setattr(source, "HUGE_PIXELS", 100_000)
-    monkeypatch.setattr(source, "_STROKES_SIDE", 400)
+    monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 100_000)
+    monkeypatch.setattr("somseg.napari.plane._STROKES_SIDE", 400)
     monkeypatch.setattr(tiles, "SIDE", 128)
     pixels = np.tile(photo, (3, 3, 1))
     image = app.viewer.add_image([da.from_array(pixels[::n, ::n], (256, 256, 3)) for n in (1, 2, 4)], scale=(2, 2))
     strokes = teach(app)
     assert np.allclose(strokes.data_to_world((-0.5, -0.5)), image.data_to_world((-0.5, -0.5)))
     classes = app.layer("classes").data[0]
-    assert 0 < np.count_nonzero(classes) <= tiles.MOST_A_VIEW * 128**2 and not classes[5, 5]
+    assert 0 < np.count_nonzero(classes) <= tiles.MAX_TILES_IN_VIEW * 128**2 and not classes[5, 5]
     app.classes.unsure.setChecked(True)
     app.viewer.scene.camera.center, app.viewer.scene.camera.zoom = (0, 50, 50), 4
     app.settle()
@@ -324,7 +323,7 @@ def test_a_huge_layer_is_classified_only_where_it_is_viewed(app, photo, monkeypa
 
 @pytest.mark.parametrize("huge", [False, True])
 def test_a_file_gets_the_commands_model_and_classes(app, photo, tmp_path, monkeypatch, huge):
-    monkeypatch.setattr(source, "HUGE_PIXELS", 20_000 if huge else 10**9)
+    monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 20_000 if huge else 10**9)
     bands = np.moveaxis(photo[:, :, :2], 2, 0) * np.uint16(9)
     bands[:, 80:120, 50:200] = 7777
     about = {"axes": "ZCYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "Channel": {"Name": ["DAPI", "GFP"]}}
@@ -343,20 +342,20 @@ def test_a_file_gets_the_commands_model_and_classes(app, photo, tmp_path, monkey
 
     app.classes.chooser.channels.setCurrentIndex(0)
     app.viewer.dims.set_current_step(0, 1)
-    assert app.classes.chooser.source().image().window(slice(0, 1), slice(0, 1)).band_names == ("GFP",)
+    assert app.classes.chooser.plane().image().window(slice(0, 1), slice(0, 1)).band_names == ("GFP",)
     layer.data = layer.data * 0  # It no longer shows the file.
-    assert not app.classes.chooser.source().image().window(slice(0, 9), slice(0, 9)).pixels.any()
+    assert not app.classes.chooser.plane().image().window(slice(0, 9), slice(0, 9)).pixels.any()
 
 
 def test_a_layers_scale_is_its_pixel_size(app, photo):
     layer = app.viewer.add_image(photo, scale=(250, 500))
-    assert app.classes.chooser.source().image().pixel_size is None
+    assert app.classes.chooser.plane().image().pixel_size is None
     layer.units = "nm", "nm"
-    assert app.classes.chooser.source().image().pixel_size == pytest.approx((0.5, 0.25))
+    assert app.classes.chooser.plane().image().pixel_size == pytest.approx((0.5, 0.25))
 
 
 def test_a_huge_layers_transparent_pixels_are_masked(app, photo, taught, monkeypatch):
-    monkeypatch.setattr(source, "HUGE_PIXELS", 20_000)
+    monkeypatch.setattr("somseg.napari.plane.HUGE_PIXELS", 20_000)
     app.viewer.add_image(np.dstack([photo, (opaque := photo[:, :, 0] < 200) * np.uint8(255)]))
     app.classes.use(taught)
     app.settle()

@@ -1,9 +1,7 @@
-"""The list of classes: colour, name and share of the area."""
-
-from typing import Any
+"""Show the classes in a table: colour, name and share of the area."""
 
 import numpy as np
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import QSignalBlocker, Qt, Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
@@ -13,6 +11,8 @@ COLOUR, NAME, SHARE = range(3)
 
 
 class ClassTable(QTableWidget):
+    """Shows a row for each class. Its signals carry the class's number."""
+
     renamed = Signal(int, str)
     recoloured = Signal(int, str)
     chosen = Signal(int)
@@ -28,11 +28,12 @@ class ClassTable(QTableWidget):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setMinimumHeight(150)
         self.setToolTip("Double-click a name or a colour to change it.")
-        self.itemChanged.connect(self._edited)
-        self.cellClicked.connect(self._clicked)
+        self.itemChanged.connect(self._on_edit)
+        self.cellClicked.connect(self._on_click)
         self.cellDoubleClicked.connect(self._ask_colour)
 
     def selected(self) -> list[int]:
+        """Return the numbers of the selected classes."""
         return [self._numbers[row] for row in sorted({index.row() for index in self.selectedIndexes()})]
 
     def select(self, number: int) -> None:
@@ -40,23 +41,22 @@ class ClassTable(QTableWidget):
             self.selectRow(self._numbers.index(number))
 
     def fill(self, edits: ClassEdits, areas: np.ndarray | None) -> None:
-        """Cells are changed in place, so a name that is being typed survives a new result."""
-        self.blockSignals(True)
-        if edits.numbers != self._numbers:
-            self.clearSelection()
-        self._numbers, self._colours = edits.numbers, edits.colours
-        self.setRowCount(len(self._numbers))
-        for row, number in enumerate(self._numbers):
-            swatch = QPixmap(16, 16)
-            swatch.fill(QColor(edits.colours[number]))
-            icon = QIcon(swatch)
-            icon.addPixmap(swatch, QIcon.Mode.Selected)  # Or Qt would tint it.
-            self._cell(row, COLOUR, str(number)).setIcon(icon)
-            self._cell(row, NAME, edits.names[number])
-            self._cell(row, SHARE, _share(areas, number))
-        self.blockSignals(False)
+        """Show the classes, with their pixel counts if known. Cells change in place, so typing is not lost."""
+        with QSignalBlocker(self):
+            if edits.numbers != self._numbers:
+                self.clearSelection()
+            self._numbers, self._colours = edits.numbers, edits.colours
+            self.setRowCount(len(self._numbers))
+            for row, number in enumerate(self._numbers):
+                swatch = QPixmap(16, 16)
+                swatch.fill(QColor(edits.colours[number]))
+                icon = QIcon(swatch)
+                icon.addPixmap(swatch, QIcon.Mode.Selected)  # Or Qt would tint it.
+                self._set_cell(row, COLOUR, str(number)).setIcon(icon)
+                self._set_cell(row, NAME, edits.names[number])
+                self._set_cell(row, SHARE, _format_share(areas, number))
 
-    def _cell(self, row: int, column: int, content: str) -> Any:
+    def _set_cell(self, row: int, column: int, content: str) -> QTableWidgetItem:
         if (item := self.item(row, column)) is None:
             item = QTableWidgetItem()
             if column != NAME:
@@ -65,10 +65,10 @@ class ClassTable(QTableWidget):
         item.setText(content)
         return item
 
-    def _edited(self, item: Any) -> None:
+    def _on_edit(self, item: QTableWidgetItem) -> None:
         self.renamed.emit(self._numbers[item.row()], item.text())
 
-    def _clicked(self, row: int, _column: int) -> None:
+    def _on_click(self, row: int, _column: int) -> None:
         self.chosen.emit(self._numbers[row])
 
     def _ask_colour(self, row: int, column: int) -> None:
@@ -77,7 +77,7 @@ class ClassTable(QTableWidget):
             self.recoloured.emit(number, colour.name())
 
 
-def _share(areas: np.ndarray | None, number: int) -> str:
+def _format_share(areas: np.ndarray | None, number: int) -> str:
     if areas is None or number >= len(areas) or not areas[1:].any():
         return ""
     return f"{areas[number] / areas[1:].sum():.1%}"

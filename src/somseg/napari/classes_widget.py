@@ -1,9 +1,8 @@
-"""The Classes widget."""
+"""Build the Classes widget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import napari
 from napari.layers import Image, Labels
@@ -14,10 +13,10 @@ import somseg
 from somseg.napari import outputs
 from somseg.napari.chooser import ImageChooser
 from somseg.napari.class_table import ClassTable
+from somseg.napari.controls import button, column, row, text
 from somseg.napari.edits import ClassEdits, apply_joins
-from somseg.napari.host import attempt, guard_removals, unwrapped
+from somseg.napari.host import guard_removals, run_or_notify, unwrap_viewer
 from somseg.napari.model_files import ModelFiles
-from somseg.napari.parts import button, column, row, text
 from somseg.napari.plane import LayerPlane
 from somseg.napari.runner import Runner
 from somseg.napari.strokes import StrokeLayers
@@ -31,27 +30,27 @@ _HUGE = "The image is huge, so classes fill in around the middle of the view. Ar
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    """Where the model comes from. Every job starts from the newest plan, so replacing a job loses no request."""
+    """Says where the model comes from. Every job starts from the newest plan, so replacing a job loses no request."""
 
     edits: ClassEdits
-    model: Callable[[], Any] | None = None
+    model: Callable[[], somseg.Model] | None = None
 
 
 class ClassesWidget(QWidget):
+    """Shows a model's classes on the plane in view. The model is taught by strokes, found unaided or loaded."""
+
     def __init__(self, napari_viewer: "napari.viewer.Viewer") -> None:
         super().__init__()
-        self._viewer = viewer = unwrapped(napari_viewer)
-        self._classroom, self._strokes = TeachingSession(), StrokeLayers(self, viewer, self._stroked)
-        self._taught: dict[Any, ClassEdits] = {}  # For each image; they outlast a look at another model.
-        self._plan = self._settled = _Plan(ClassEdits())
+        self._viewer = viewer = unwrap_viewer(napari_viewer)
+        self._session, self._strokes = TeachingSession(), StrokeLayers(self, viewer, self._on_stroke)
+        self._stroke_edits: dict[Hashable, ClassEdits] = {}  # By image; they outlast a look at another model.
+        self._plan = self._shown_plan = _Plan(ClassEdits())
         self._shown: ClassifiedPlane | None = None
         self.chooser, self.table, self.status = ImageChooser(viewer), ClassTable(), text(_START)
         self.runner, self.follower = Runner(), ViewFollower(viewer, self._redraw)
         self.files = ModelFiles(self.model, self.use)
-        self.n_classes, self.unsure = QSpinBox(), QCheckBox("Show where the model is unsure")
-        self.n_classes.setRange(1, 64)
-        self.n_classes.setSpecialValueText("any number")
-        self.n_classes.setSuffix(" classes")
+        self.n_classes = QSpinBox(minimum=1, maximum=64, specialValueText="any number", suffix=" classes")
+        self.unsure = QCheckBox("Show where the model is unsure")
         column(
             self,
             self.chooser,
@@ -73,49 +72,52 @@ class ClassesWidget(QWidget):
             self.files,
         )
         guard_removals(self, viewer)
-        self.chooser.changed.connect(self._image_changed)
-        self.chooser.moved.connect(self._follow)
-        self.runner.stopped.connect(self._stopped)
-        self.unsure.toggled.connect(self._show_doubt)
+        self.chooser.changed.connect(self._on_image_change)
+        self.chooser.moved.connect(self._align_layers)
+        self.runner.stopped.connect(self._on_stop)
+        self.unsure.toggled.connect(self._show_uncertainty)
         self.table.renamed.connect(self._rename)
         self.table.recoloured.connect(self._recolour)
-        self.table.chosen.connect(self._chosen)
+        self.table.chosen.connect(self._on_class_chosen)
 
-    def model(self) -> Any:
-        """The model whose classes are in view, with the user's names and colours."""
-        if self._plan is not self._settled or (self._shown and not self.runner.isHidden()):
+    def model(self) -> somseg.Model:
+        """Return the model whose classes are in view, with the user's names and colours."""
+        if self._plan is not self._shown_plan or (self._shown and not self.runner.isHidden()):
             raise somseg.SomsegError("The classes are still being worked out. Try again when they show.")
         if self._shown is None:
             raise somseg.SomsegError(f"There is no model yet. {_START}")
-        return self._plan.edits.styled(self._shown.model)
+        return self._plan.edits.apply_style(self._shown.model)
 
     def find_classes(self) -> None:
-        source, count = self.chooser.source(), self.n_classes.value()
-        outputs.feature(self._viewer, source, "classes")
-        self._run(_Plan(ClassEdits(), cache(lambda: somseg.fit([source.image()], count if count > 1 else None))))
+        plane, count = self.chooser.plane(), self.n_classes.value()
+        outputs.show_only(self._viewer, plane, "classes")
+        self._run(_Plan(ClassEdits(), cache(lambda: somseg.fit([plane.image()], count if count > 1 else None))))
 
-    def use(self, model: Any) -> None:
-        outputs.feature(self._viewer, self.chooser.source(), "classes")
+    def use(self, model: somseg.Model) -> None:
+        """Show the classes of a model that was made elsewhere."""
+        outputs.show_only(self._viewer, self.chooser.plane(), "classes")
         self._run(_Plan(ClassEdits(dict(model.names), dict(model.colours)), lambda: model))
 
     def paint(self, number: int | None = None) -> None:
-        source = self.chooser.source()
-        layer = self._viewer.layers.selection.active = self._strokes.layer(source)
+        """Hand the user the brush for a class. With no number, also go back to the model that the strokes teach."""
+        plane = self.chooser.plane()
+        layer = self._viewer.layers.selection.active = self._strokes.layer(plane)
         if number is None:
-            outputs.feature(self._viewer, source, "classes")
-            self._teach(source)
+            outputs.show_only(self._viewer, plane, "classes")
+            self._teach(plane)
         layer.visible, layer.mode = True, "paint"
-        layer.selected_label = number or self._edits_of(source).numbers[0]
+        layer.selected_label = number or self._edits_of(plane).numbers[0]
         self.table.select(layer.selected_label)
         self._restyle()
 
     def adopt(self) -> None:
-        self._strokes.adopt(self.chooser.source(), self._viewer.layers.selection.active)
+        """Teach from the selected Labels layer."""
+        self._strokes.adopt(self.chooser.plane(), self._viewer.layers.selection.active)
         self.paint()
 
     def add_class(self) -> None:
-        source = self.chooser.source()
-        if self._plan.edits is not self._edits_of(source):
+        plane = self.chooser.plane()
+        if self._plan.edits is not self._edits_of(plane):
             return self.paint()
         number = max(self._plan.edits.names) + 1
         self._plan.edits.add([number])
@@ -130,105 +132,109 @@ class ClassesWidget(QWidget):
         self._plan.edits.joins = {}
         self._run(self._plan)
 
-    def _edits_of(self, source: LayerPlane) -> ClassEdits:
-        edits = self._taught.setdefault(source.owner, ClassEdits())
-        edits.add(self._strokes.numbers(source))
+    def _edits_of(self, plane: LayerPlane) -> ClassEdits:
+        """Return the edits that go with an image's strokes, with an entry for each painted class."""
+        edits = self._stroke_edits.setdefault(plane.layer_id, ClassEdits())
+        edits.add(self._strokes.numbers(plane))
         if not edits.names:
             edits.add([1, 2])
         return edits
 
-    def _stroked(self) -> None:
-        if source := self.chooser.source_if_any():
-            self._teach(source)
+    def _on_stroke(self) -> None:
+        if plane := self.chooser.plane_if_any():
+            self._teach(plane)
 
-    def _teach(self, source: LayerPlane) -> None:
-        edits, examples = self._edits_of(source), self._strokes.examples(source)
-        if examples and len(self._strokes.numbers(source)) > 1:
-            return self._run(_Plan(edits, cache(lambda: self._classroom.teach(examples))))
+    def _teach(self, plane: LayerPlane) -> None:
+        """Teach from the image's strokes or, if fewer than two classes have any, clear the result."""
+        edits, examples = self._edits_of(plane), self._strokes.examples(plane)
+        if examples and len(self._strokes.numbers(plane)) > 1:
+            return self._run(_Plan(edits, cache(lambda: self._session.teach(examples))))
         self.runner.drop()
         self.follower.watch(None)
-        self._plan = self._settled = _Plan(edits)
+        self._plan = self._shown_plan = _Plan(edits)
         self._shown = None
         for role in "classes", "doubt":  # They would show a model that is gone.
-            if (layer := outputs.find(self._viewer, source, role)) is not None:
-                outputs.withdraw(layer)
+            if (layer := outputs.find(self._viewer, plane, role)) is not None:
+                outputs.hide_until_result(layer)
         self.status.setText(_PAINT)
         self._restyle()
 
     def _run(self, plan: _Plan) -> None:
-        self._plan, make, joins, source = plan, plan.model, plan.edits.joins, self.chooser.source_if_any()
+        """Make a plan the newest, and classify the plane in view with its model in the background."""
+        self._plan, make, joins, plane = plan, plan.model, plan.edits.joins, self.chooser.plane_if_any()
         self._restyle()
-        if make and source:
+        if make and plane:
             self.follower.watch(None)
-            self.runner.start(
-                "Classifying", lambda _: self._classroom.classify(apply_joins(make(), joins), source), self._show
-            )
+            classify = self._session.classify
+            self.runner.start("Classifying", lambda _: classify(apply_joins(make(), joins), plane), self._show)
 
-    def _stopped(self) -> None:
-        self._plan = self._settled
+    def _on_stop(self) -> None:
+        """Go back to the plan that is on show, after a job failed or was cancelled."""
+        self._plan = self._shown_plan
         if self._shown:
-            self.follower.watch(self._shown.tiles, outputs.find(self._viewer, self._shown.source, "classes"))
+            self.follower.watch(self._shown.tiles, outputs.find(self._viewer, self._shown.plane, "classes"))
         self._restyle()
 
     def _show(self, shown: ClassifiedPlane) -> None:
-        self._shown, self._settled = shown, self._plan
+        self._shown, self._shown_plan = shown, self._plan
         self._plan.edits.add(shown.model.names)
-        layer = outputs.show(self._viewer, shown.source, "classes", Labels, shown.classes, opacity=0.45)
-        self._show_doubt()
-        self._follow()
+        layer = outputs.show(self._viewer, shown.plane, "classes", Labels, shown.classes, opacity=0.45)
+        self._show_uncertainty()
+        self._align_layers()
         self._restyle()
-        taught = self._plan.edits in self._taught.values()
+        taught = self._plan.edits in self._stroke_edits.values()
         hint = "Paint where the classes are wrong." if taught else "Select classes that belong together and join them."
         self.status.setText(_HUGE if shown.tiles else f"{hint} Double-click a name or colour to change it.")
         self.follower.watch(shown.tiles, layer)
 
-    def _show_doubt(self) -> None:
+    def _show_uncertainty(self) -> None:
         if not (shown := self._shown):
             return
-        layer = outputs.find(self._viewer, shown.source, "doubt")
+        layer = outputs.find(self._viewer, shown.plane, "doubt")
         if layer is not None or self.unsure.isChecked():
             glow = Colormap([[1, 0, 1, 0], [1, 0, 1, 1]], name="somseg doubt")
             style = {"colormap": glow, "contrast_limits": (0, 255)}
-            layer = outputs.show(self._viewer, shown.source, "doubt", Image, shown.doubt, **style)
+            layer = outputs.show(self._viewer, shown.plane, "doubt", Image, shown.doubt, **style)
             layer.visible = self.unsure.isChecked()
-            self._follow()
+            self._align_layers()
 
     def _redraw(self) -> None:
         for role in "classes", "doubt":
-            if self._shown and (layer := outputs.find(self._viewer, self._shown.source, role)) is not None:
+            if self._shown and (layer := outputs.find(self._viewer, self._shown.plane, role)) is not None:
                 layer.refresh()
         self._restyle()
 
     def _restyle(self) -> None:
-        edits, shown = self._plan.edits, self._shown if self._plan.edits is self._settled.edits else None
+        """Update the table, and the colours of the classes and strokes."""
+        edits, shown = self._plan.edits, self._shown if self._plan.edits is self._shown_plan.edits else None
         self.table.fill(edits, None if shown is None else shown.tiles.areas() if shown.tiles else shown.areas)
         if shown:
-            outputs.colour(outputs.find(self._viewer, shown.source, "classes"), edits.shown_colours())
-        if (source := self.chooser.source_if_any()) and source.owner in self._taught:
-            self._strokes.colour(source, self._taught[source.owner].shown_colours())
+            outputs.set_colours(outputs.find(self._viewer, shown.plane, "classes"), edits.display_colours())
+        if (plane := self.chooser.plane_if_any()) and plane.layer_id in self._stroke_edits:
+            self._strokes.set_colours(plane, self._stroke_edits[plane.layer_id].display_colours())
 
     def _rename(self, number: int, name: str) -> None:
-        attempt(self._plan.edits.rename, number, name)
+        run_or_notify(self._plan.edits.rename, number, name)
         self._restyle()
 
     def _recolour(self, number: int, colour: str) -> None:
         self._plan.edits.colours[number] = colour
         self._restyle()
 
-    def _chosen(self, number: int) -> None:
-        source = self.chooser.source_if_any()
-        if source and self._plan.edits is self._taught.get(source.owner) and len(self.table.selected()) < 2:
+    def _on_class_chosen(self, number: int) -> None:
+        plane = self.chooser.plane_if_any()
+        if plane and self._plan.edits is self._stroke_edits.get(plane.layer_id) and len(self.table.selected()) < 2:
             self.paint(number)
 
-    def _follow(self) -> None:
-        outputs.follow(self._viewer, self.chooser.source_if_any())
+    def _align_layers(self) -> None:
+        outputs.align(self._viewer, self.chooser.plane_if_any())
 
-    def _image_changed(self) -> None:
-        self._follow()
-        if (source := self.chooser.source_if_any()) is None:
+    def _on_image_change(self) -> None:
+        self._align_layers()
+        if (plane := self.chooser.plane_if_any()) is None:
             self.follower.watch(None)
             self.runner.cancel()
-        elif self._plan.edits is self._taught.get(source.owner) and self._strokes.examples(source):
-            self._teach(source)  # Its channels may have changed.
+        elif self._plan.edits is self._stroke_edits.get(plane.layer_id) and self._strokes.examples(plane):
+            self._teach(plane)  # Its channels may have changed.
         else:
             self._run(self._plan)

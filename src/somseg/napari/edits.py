@@ -1,24 +1,27 @@
-"""Names, colours and joins. They are kept apart from the model, so that they outlast each new stroke."""
+"""Keep the user's names, colours and joins apart from the model, so that they outlast each new stroke."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from somseg import SomsegError
+from somseg import Model, SomsegError
 from somseg.results.colours import hex_code, label_colours
 
 
 @dataclass(eq=False)
 class ClassEdits:
+    """Holds the user's edits, by class number."""
+
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
     joins: dict[int, int] = field(default_factory=dict)  # From a class to the one that took it in.
 
     @property
     def numbers(self) -> list[int]:
+        """Return the classes that have not been joined to another."""
         return sorted(set(self.names) - set(self.joins))
 
     def add(self, numbers: Iterable[int]) -> None:
+        """Give any new classes a default name and colour."""
         for number in set(numbers) - set(self.names):
             name = f"class {number}"
             while name in self.names.values():
@@ -33,23 +36,29 @@ class ClassEdits:
         self.names[number] = name
 
     def join(self, numbers: list[int]) -> None:
+        """Join classes to the first, along with those that they had taken in."""
         if len(numbers) < 2:
             raise SomsegError("Select two or more classes to join: hold Ctrl or Shift and click their rows.")
         first, *rest = numbers
         moved = [number for number, into in self.joins.items() if into in rest]
         self.joins = self.joins | dict.fromkeys([*rest, *moved], first)
 
-    def shown_colours(self) -> dict[int, str]:
+    def display_colours(self) -> dict[int, str]:
+        """Return each class's colour, which for a joined one is its group's."""
         return {number: self.colours[self.joins.get(number, number)] for number in self.names}
 
-    def styled(self, model: Any) -> Any:
-        """A joined class whose first member has lost its strokes keeps the group's name and colour."""
+    def apply_style(self, model: Model) -> Model:
+        """Return the model with these names and colours.
+
+        A joined class whose first member has lost its strokes keeps the group's name and colour.
+        """
         heads = {number: self.joins.get(number, number) for number in model.names}
         model = model.recolour({number: self.colours[head] for number, head in heads.items()})
         return model.rename({number: self.names[head] for number, head in heads.items()})
 
 
-def apply_joins(model: Any, joins: dict[int, int]) -> Any:
+def apply_joins(model: Model, joins: dict[int, int]) -> Model:
+    """Return the model with each group joined, as far as it has the group's classes."""
     for head in set(joins.values()):
         group = [number for number in (head, *(n for n in joins if joins[n] == head)) if number in model.names]
         if len(group) > 1:

@@ -1,4 +1,4 @@
-"""Living inside napari: its notifications, events and viewer proxy."""
+"""Fit into napari: its notifications, events and viewer proxy."""
 
 import weakref
 from collections.abc import Callable
@@ -11,14 +11,15 @@ from somseg import SomsegError
 
 
 def notify(error: Exception) -> None:
-    """A mistake in the input gets its message; anything else gets its traceback too."""
+    """Show an error. A mistake in the input gets its message; anything else gets its traceback too."""
     if isinstance(error, SomsegError | OSError):
         show_error(str(error))
     else:
         notification_manager.receive_error(type(error), error, error.__traceback__)
 
 
-def attempt(action: Callable[..., Any], *arguments: Any) -> None:
+def run_or_notify(action: Callable[..., Any], *arguments: Any) -> None:
+    """Call an action, and show a mistake in its input as a notification."""
     try:
         action(*arguments)
     except (SomsegError, OSError) as error:
@@ -26,25 +27,28 @@ def attempt(action: Callable[..., Any], *arguments: Any) -> None:
 
 
 def listen(widget: QWidget, event: Any, callback: Callable[..., Any]) -> None:
-    """For as long as the widget exists. napari's events know nothing of Qt's objects being deleted."""
+    """Connect a napari event for as long as the widget exists. napari knows nothing of Qt deleting objects."""
     event.connect(callback)
-    alive = weakref.ref(event)  # Or a deleted layer's pixels would stay in memory.
-    widget.destroyed.connect(lambda: (kept := alive()) is not None and kept.disconnect(callback))
+    reference = weakref.ref(event)  # Or a deleted layer's pixels would stay in memory.
+    widget.destroyed.connect(lambda: (emitter := reference()) is not None and emitter.disconnect(callback))
 
 
 def guard_removals(widget: QWidget, viewer: Any) -> None:
-    """napari 0.10 frees a deleted layer in whichever OpenGL context is current, which can crash Mesa."""
+    """Make the canvas's OpenGL context current before a layer is deleted.
+
+    napari 0.10 frees the layer in whichever context is current, which can crash Mesa.
+    """
 
     def use_canvas(_event: Any) -> None:
         top = widget
         while top.parentWidget():
             top = top.parentWidget()
-        if canvas := next((each for each in top.findChildren(QOpenGLWidget) if each.isVisible()), None):
+        if canvas := next((child for child in top.findChildren(QOpenGLWidget) if child.isVisible()), None):
             canvas.makeCurrent()
 
     listen(widget, viewer.layers.events.removing, use_canvas)
 
 
-def unwrapped(viewer: Any) -> Any:
-    """napari hands plugins a proxy, whose layers are new objects at each look."""
+def unwrap_viewer(viewer: Any) -> Any:
+    """Return the viewer behind the proxy that plugins get, whose layers are new objects at each look."""
     return getattr(viewer, "__wrapped__", viewer)

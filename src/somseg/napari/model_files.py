@@ -1,30 +1,33 @@
-"""Saving and loading a model, and applying it to a folder."""
+"""Save and load a model, and apply it to a folder."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from napari.utils.notifications import show_info, show_warning
 from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
 import somseg
-from somseg.napari.parts import button, row, text
+from somseg.napari.controls import button, fill, row, text
 from somseg.napari.runner import Runner
+
+if TYPE_CHECKING:
+    from somseg.batch.run import Outcome
 
 _FILTER = "somseg model (*.npz)"
 
 
 class ModelFiles(QWidget):
-    def __init__(self, model: Callable[[], Any], loaded: Callable[[Any], None]) -> None:
+    """Offers the three buttons. `model` gives the model in view, and `use_model` takes one that was loaded."""
+
+    def __init__(self, model: Callable[[], somseg.Model], use_model: Callable[[somseg.Model], None]) -> None:
         super().__init__()
-        self._model, self._loaded = model, loaded
+        self._model, self._use_model = model, use_model
         self.runner, self.status = Runner(), text()  # Its own, so that painting does not cancel a folder.
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(button("Save model…", self.save), button("Load model…", self.load)))
-        for part in button("Apply to a folder…", self.apply), self.runner, self.status:
-            layout.addWidget(part)
-        self.runner.stopped.connect(self._stopped)
+        files = row(button("Save model…", self.save), button("Load model…", self.load))
+        folder = button("Apply to a folder…", self.apply)
+        fill(QVBoxLayout(self), files, folder, self.runner, self.status).setContentsMargins(0, 0, 0, 0)
+        self.runner.stopped.connect(self._on_stop)
 
     def save(self) -> None:
         model = self._model()
@@ -34,7 +37,7 @@ class ModelFiles(QWidget):
 
     def load(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Load a model", "", _FILTER)[0]:
-            self._loaded(somseg.load_model(path))
+            self._use_model(somseg.load_model(path))
 
     def apply(self) -> None:
         model = self._model()
@@ -48,10 +51,10 @@ class ModelFiles(QWidget):
         self.runner.start(
             "Classifying the folder",
             lambda job: somseg.classify_files(folder, output, model, listener=job),
-            lambda outcome: self._applied(outcome, Path(output)),
+            lambda outcome: self._show_outcome(outcome, Path(output)),
         )
 
-    def _applied(self, outcome: Any, output: Path) -> None:
+    def _show_outcome(self, outcome: "Outcome", output: Path) -> None:
         summary = f"{outcome.done} done, {len(outcome.failures)} failed."
         self.status.setText(f"{summary} See report.html in {output.name}.")
         lines = [message for _, message in outcome.failures] + outcome.notes
@@ -61,5 +64,5 @@ class ModelFiles(QWidget):
         else:
             show_info(f"{summary} See {output / 'report.html'}")
 
-    def _stopped(self) -> None:
+    def _on_stop(self) -> None:
         self.status.setText("Stopped. Applying the same model to the same folders carries on from there.")

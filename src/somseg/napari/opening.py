@@ -1,4 +1,4 @@
-"""Files as layers."""
+"""Open files as napari layers."""
 
 from pathlib import Path
 from typing import Any
@@ -6,34 +6,35 @@ from typing import Any
 import numpy as np
 
 import somseg
+from somseg.io.file_levels import decode_levels, open_levels
 from somseg.io.samples import CREDIT, sample_photos
 from somseg.io.scenes import FileScene
-from somseg.napari import plane as source
-from somseg.napari.file_levels import shown_levels, stored_levels
 from somseg.napari.layers import CHANNEL_AXIS, FILE, MASK, LayerFile
+from somseg.napari.plane import is_huge_level
 
 LayerData = tuple[Any, dict[str, Any], str]
 _COARSEST_SIDE = 2048
 
 
 def sample() -> list[LayerData]:
+    """Return the sample photo, for File > Open Sample."""
     data, settings, kind = layer_data(sample_photos()[0])
     settings["metadata"]["credit"] = CREDIT
     return [(data, settings, kind)]
 
 
 def layer_data(path: Path) -> LayerData:
-    """As the command line reads it. A TIFF or Zarr file that is huge, or a stack, opens lazily."""
+    """Read a file as the command does, into napari's (data, settings, type). Huge files and stacks stay lazy."""
+    levels: list[Any]
     try:
-        levels = stored_levels(path)
-        *planes, height, width, _ = levels[0].shape
+        levels = open_levels(path)
     except Exception:  # Reading it will say what is wrong.
-        planes, height, width = [], 0, 0
-    planes = [count for count in planes if count > 1]
-    if planes or height * width > source.HUGE_PIXELS:
+        levels = []
+    planes = [count for count in levels[0].shape[:-3] if count > 1] if levels else []
+    if planes or (levels and is_huge_level(levels[0][(0,) * (levels[0].ndim - 3)])):
         whole, first = None, FileScene.open(path, plane=1).window(slice(0, 1), slice(0, 1))
         single = tuple(axis for axis, count in enumerate(levels[0].shape[:-3]) if count == 1)
-        levels = [level.squeeze(single) for level in shown_levels(path, levels)]
+        levels = [level.squeeze(single) for level in decode_levels(path, levels)]
         while max(levels[-1].shape[-3:-1]) > _COARSEST_SIDE:
             levels.append(levels[-1][..., ::2, ::2, :])
     else:

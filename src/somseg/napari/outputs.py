@@ -1,4 +1,4 @@
-"""The layers that the plugin adds. Each is known by its metadata, so users may rename it."""
+"""Manage the layers that the plugin adds. Each is known by its metadata, so users may rename it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,108 +10,110 @@ from napari.utils.transforms import CompositeAffine
 
 from somseg.napari.plane import LayerPlane
 
-_ROLE, _SELF, _OWNER, _PLANE, _PIXEL, _AWAY = (
-    f"somseg_{key}" for key in ("role", "self", "owner", "plane", "pixel", "away")
-)
+# Keys of a layer's metadata: what it is, its own id and its image's, its plane, its pixel size, and who hid it.
+_ROLE, _SELF, _LAYER_ID = "somseg_role", "somseg_self", "somseg_owner"
+_INDEX, _PIXEL, _HIDDEN = "somseg_plane", "somseg_pixel", "somseg_away"
 PAINTED = "strokes", "mask"  # The user's own work: one layer for each plane, which no result ever replaces.
 
 Pixel = tuple[float, float]
 
 
 def role_of(layer: Any) -> str | None:
-    """None for the user's own layers. Those include duplicates of ours, to which napari copies the metadata."""
+    """Return what a layer of the plugin's is for; None for the user's own, and for duplicates of the plugin's."""
     return layer.metadata[_ROLE] if layer.metadata.get(_SELF) == layer.unique_id else None
 
 
-def disown(layer: Any) -> None:
-    """It stays, as an ordinary layer."""
+def unregister(layer: Any) -> None:
+    """Leave a layer in the viewer as an ordinary one."""
     layer.metadata.pop(_SELF, None)
 
 
-def find(viewer: Any, source: LayerPlane, role: str) -> Any:
+def find(viewer: Any, plane: LayerPlane, role: str) -> Any:
+    """Return the layer that has a role for a plane's image, or None."""
     for layer in viewer.layers:
-        mine = role_of(layer) == role and layer.metadata[_OWNER] == source.owner
-        if mine and (role not in PAINTED or layer.metadata[_PLANE] == source.plane):
+        matches = role_of(layer) == role and layer.metadata[_LAYER_ID] == plane.layer_id
+        if matches and (role not in PAINTED or layer.metadata[_INDEX] == plane.index):
             return layer
     return None
 
 
-def show(viewer: Any, source: LayerPlane, role: str, kind: Any, data: Any, pixel: Pixel = (1, 1), **style: Any) -> Any:
-    """Put a result in its layer. `style` is for a new layer only, so what the user has set stays."""
-    layer, multiscale = find(viewer, source, role), isinstance(data, list)
-    if layer is not None and layer.multiscale != multiscale:
-        viewer.layers.remove(layer)
-        layer = None
-    if layer is None:
-        layer = kind(data, name=name_of(source, role), multiscale=multiscale, **style)
-        claim(layer, source, role, pixel)
+def show(viewer: Any, plane: LayerPlane, role: str, kind: Any, data: Any, pixel: Pixel = (1, 1), **style: Any) -> Any:
+    """Put a result in its layer, and return that. `style` is for a new layer only, so the user's settings stay."""
+    layer, multiscale = find(viewer, plane, role), isinstance(data, list)
+    if layer is None or layer.multiscale != multiscale:
+        if layer is not None:
+            viewer.layers.remove(layer)
+        layer = kind(data, name=name_of(plane, role), multiscale=multiscale, **style)
+        register(layer, plane, role, pixel)
         _insert(viewer, layer)
     else:
         layer.data = data
-        claim(layer, source, role, pixel)
+        register(layer, plane, role, pixel)
     if isinstance(layer, Labels):
         layer.editable = False  # Paint here would be gone with the next result.
     return layer
 
 
-def name_of(source: LayerPlane, role: str) -> str:
-    plane = f" {list(source.plane)}" if source.plane and role in PAINTED else ""
-    return f"{role}{plane} of {source.name}"
+def name_of(plane: LayerPlane, role: str) -> str:
+    suffix = f" {list(plane.index)}" if plane.index and role in PAINTED else ""
+    return f"{role}{suffix} of {plane.name}"
 
 
-def claim(layer: Any, source: LayerPlane, role: str, pixel: Pixel = (1, 1)) -> None:
+def register(layer: Any, plane: LayerPlane, role: str, pixel: Pixel = (1, 1)) -> None:
+    """Mark a layer as having a role for a plane, and lay it over the image. `pixel` is in the image's pixels."""
     layer.metadata.update(
-        {_ROLE: role, _SELF: layer.unique_id, _OWNER: source.owner, _PLANE: source.plane, _PIXEL: pixel}
+        {_ROLE: role, _SELF: layer.unique_id, _LAYER_ID: plane.layer_id, _INDEX: plane.index, _PIXEL: pixel}
     )
-    _place(layer, source.placement)
-    _bring_back(layer)
+    _place(layer, plane.placement)
+    _unhide(layer)
 
 
-def follow(viewer: Any, source: LayerPlane | None) -> None:
+def align(viewer: Any, plane: LayerPlane | None) -> None:
     """Keep an image's layers on top of it, and out of sight while another plane is in view."""
     for layer in viewer.layers:
-        if source is None or not role_of(layer) or layer.metadata[_OWNER] != source.owner:
+        if plane is None or not role_of(layer) or layer.metadata[_LAYER_ID] != plane.layer_id:
             continue
-        _place(layer, source.placement)
-        if layer.metadata[_PLANE] != source.plane:
-            _put_away(layer)
+        _place(layer, plane.placement)
+        if layer.metadata[_INDEX] != plane.index:
+            _hide(layer)
         else:
-            _bring_back(layer)
+            _unhide(layer)
 
 
-def withdraw(layer: Any) -> None:
-    """Out of sight until its next result."""
-    layer.metadata[_PLANE] = None
-    _put_away(layer)
+def hide_until_result(layer: Any) -> None:
+    """Hide a layer until it gets its next result."""
+    layer.metadata[_INDEX] = None
+    _hide(layer)
 
 
-def feature(viewer: Any, source: LayerPlane, role: str) -> None:
+def show_only(viewer: Any, plane: LayerPlane, role: str) -> None:
     """Show one result and hide the image's others, whose tints would mix with it."""
-    for each in "regions", "saliency", "foreground", "classes":
-        if (layer := find(viewer, source, each)) is not None:
-            stale = layer.metadata[_PLANE] != source.plane
-            layer.metadata[_AWAY], layer.visible = each == role and stale, each == role and not stale
+    for other in "regions", "saliency", "foreground", "classes":
+        if (layer := find(viewer, plane, other)) is not None:
+            stale = layer.metadata[_INDEX] != plane.index
+            layer.metadata[_HIDDEN], layer.visible = other == role and stale, other == role and not stale
 
 
-def colour(layer: Any, colours: Mapping[int, str]) -> None:
+def set_colours(layer: Any, colours: Mapping[int, str]) -> None:
+    """Give a Labels layer, if there is one, "#rrggbb" colours by label."""
     if layer is not None and layer.metadata.get("somseg_colours") != colours:
         layer.metadata["somseg_colours"] = dict(colours)
         layer.colormap = DirectLabelColormap(color_dict={None: "white", 0: "transparent"} | dict(colours))
 
 
-def _put_away(layer: Any) -> None:
-    """A layer that the user has hidden is not marked, so it is not brought back."""
+def _hide(layer: Any) -> None:
+    """Hide a layer for now. One that the user has hidden is not marked, so `_unhide` leaves it."""
     if layer.visible:
-        layer.metadata[_AWAY], layer.visible = True, False
+        layer.metadata[_HIDDEN], layer.visible = True, False
 
 
-def _bring_back(layer: Any) -> None:
-    if layer.metadata.pop(_AWAY, False):
+def _unhide(layer: Any) -> None:
+    if layer.metadata.pop(_HIDDEN, False):
         layer.visible = True
 
 
 def _insert(viewer: Any, layer: Any) -> None:
-    """Below what is being painted, and without taking the brush out of the user's hand."""
+    """Add a layer below what is being painted, without taking the brush out of the user's hand."""
     layers, active = viewer.layers, viewer.layers.selection.active
     mode, index = active and active.mode, len(layers)
     while index and role_of(layers[index - 1]) in PAINTED:
@@ -122,11 +124,12 @@ def _insert(viewer: Any, layer: Any) -> None:
 
 
 def _place(layer: Any, placement: dict[str, Any]) -> None:
+    """Give a layer its image's placement, allowing for its larger pixels."""
     pixel = np.array(layer.metadata[_PIXEL])
-    own = CompositeAffine(**{name: placement[name] for name in ("scale", "translate", "rotate", "shear")})
+    transform = CompositeAffine(**{name: placement[name] for name in ("scale", "translate", "rotate", "shear")})
     # A larger pixel's centre lies further in from the corner.
-    wanted = placement | {"scale": placement["scale"] * pixel, "translate": own((pixel - 1) / 2)}
+    wanted = placement | {"scale": placement["scale"] * pixel, "translate": transform((pixel - 1) / 2)}
     for name, value in wanted.items():
-        now = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
-        if not np.array_equal(now, value):  # Each change redraws the layer.
+        current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+        if not np.array_equal(current, value):  # Each change redraws the layer.
             setattr(layer, name, value)

@@ -1,4 +1,4 @@
-"""Work off the interface thread, with a progress bar and a Cancel button."""
+"""Run work off the interface thread, with a progress bar and a Cancel button."""
 
 import threading
 from collections.abc import Callable
@@ -10,17 +10,18 @@ from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
 
 from somseg.core.progress import Listener
+from somseg.napari.controls import fill, text
 from somseg.napari.host import notify
-from somseg.napari.parts import text
 
 
 class Cancelled(BaseException):
-    """Not an `Exception`, so that a batch does not take it for one image's failure."""
+    """Stops a job. It is not an `Exception`, so that a batch does not take it for one image's failure."""
 
 
 @dataclass(eq=False)
 class Job(Listener):
-    what: str
+    """Holds one piece of work and its progress. `work` runs on a thread, and `done` gets its result."""
+
     work: Callable[["Job"], Any]
     done: Callable[[Any], None]
     wanted: bool = True
@@ -32,13 +33,13 @@ class Job(Listener):
 
     def started(self, what: str, total: int) -> None:
         self.total, self.count = total, 0
-        self._check()
+        self._raise_if_cancelled()
 
     def advanced(self) -> None:
         self.count += 1
-        self._check()
+        self._raise_if_cancelled()
 
-    def _check(self) -> None:
+    def _raise_if_cancelled(self) -> None:
         if not self.wanted:
             raise Cancelled
 
@@ -53,13 +54,13 @@ class Job(Listener):
             self.finished.set()
 
 
-def _abandon(jobs: list[Job], *_: Any) -> None:
+def _cancel_jobs(jobs: list[Job], *_: Any) -> None:
     for job in jobs:
         job.wanted = False
 
 
 class Runner(QWidget):
-    """One job runs at a time. A new one takes the place of any other, whose result is never delivered."""
+    """Runs one job at a time. A new one takes the place of any other, whose result is never delivered."""
 
     stopped = Signal()  # The newest job failed or was cancelled.
     progressed = Signal()
@@ -71,16 +72,12 @@ class Runner(QWidget):
         self._label, self._bar, self.cancel_button = text(), QProgressBar(), QPushButton("Cancel")
         self._bar.setTextVisible(False)
         self.cancel_button.clicked.connect(self.cancel)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for part in self._label, self._bar, self.cancel_button:
-            layout.addWidget(part)
+        fill(QHBoxLayout(self), self._label, self._bar, self.cancel_button).setContentsMargins(0, 0, 0, 0)
         # Polled, so that a thread never calls into a widget that has been closed.
-        self._timer = QTimer(self)
-        self._timer.setInterval(10)
+        self._timer = QTimer(self, interval=10)
         self._timer.timeout.connect(self._poll)
         self._newest: list[Job] = []
-        self.destroyed.connect(partial(_abandon, self._newest))
+        self.destroyed.connect(partial(_cancel_jobs, self._newest))
         policy = self.sizePolicy()
         policy.setRetainSizeWhenHidden(True)  # Or the buttons would jump at every stroke.
         self.setSizePolicy(policy)
@@ -91,8 +88,9 @@ class Runner(QWidget):
         return self._running is not None
 
     def start(self, what: str, work: Callable[[Job], Any], done: Callable[[Any], None]) -> None:
+        """Run `work` in the background under the title `what`, then call `done` on the interface thread."""
         self.drop()
-        self._waiting = Job(what, work, done)
+        self._waiting = Job(work, done)
         self._newest[:] = [self._waiting]
         self._label.setText(what)
         self._bar.setRange(0, 0)
@@ -100,7 +98,7 @@ class Runner(QWidget):
         self._poll()
 
     def drop(self) -> None:
-        """A job stops at its next report of progress; until then it runs on unseen."""
+        """Abandon the jobs quietly. One that is under way runs on unseen until its next report of progress."""
         if self._running:
             self._running.wanted = False
         self._waiting = None
@@ -112,6 +110,7 @@ class Runner(QWidget):
         self.stopped.emit()
 
     def _poll(self) -> None:
+        """Show the running job's progress or, once it has ended, start the next or deliver its result."""
         job = self._running
         if job and not job.finished.is_set():
             if job.wanted and job.total and (self._bar.maximum(), self._bar.value()) != (job.total, job.count):

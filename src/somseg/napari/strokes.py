@@ -1,4 +1,4 @@
-"""The layers that strokes are painted in. The plugin only ever reads them."""
+"""Track the layers that strokes are painted in. The plugin only ever reads them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QWidget
 
 from somseg import SomsegError
 from somseg.napari import outputs
@@ -15,81 +16,81 @@ from somseg.napari.plane import LayerPlane
 
 
 @dataclass(eq=False)
-class _Sheet:
-    source: LayerPlane
-    layer: Any
-    seen: np.ndarray  # A copy, which threads may read while the user paints on.
+class _PlaneStrokes:
+    plane: LayerPlane
+    layer: Labels
+    snapshot: np.ndarray  # A copy, which threads may read while the user paints on.
     numbers: set[int]
 
 
 class StrokeLayers:
-    def __init__(self, widget: Any, viewer: Any, changed: Callable[[], None]) -> None:
-        self._widget, self._viewer, self._changed = widget, viewer, changed
-        self._sheets: dict[Any, _Sheet] = {}
-        self._soon = QTimer(widget)  # napari may tell of paint before it has written it.
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._look)
+    """Keeps a strokes layer for each plane, and calls `changed` after a stroke, undo or redo."""
 
-    def layer(self, source: LayerPlane) -> Any:
-        """The plane's strokes layer. One that was deleted comes back with its strokes."""
-        sheet = self._sheets.get((source.owner, source.plane))
-        layer = sheet.layer if sheet else outputs.find(self._viewer, source, "strokes")
-        if layer is None or layer.data.shape != source.strokes_shape:
-            layer = Labels(np.zeros(source.strokes_shape, np.uint8), name=outputs.name_of(source, "strokes"), opacity=1)
-            layer.brush_size = max(max(source.strokes_shape) // (400 if source.huge else 80), 2)
+    def __init__(self, widget: QWidget, viewer: Any, changed: Callable[[], None]) -> None:
+        self._widget, self._viewer, self._changed = widget, viewer, changed
+        self._strokes: dict[Any, _PlaneStrokes] = {}
+        self._timer = QTimer(widget, singleShot=True)  # napari may tell of paint before it has written it.
+        self._timer.timeout.connect(self._read_changes)
+
+    def layer(self, plane: LayerPlane) -> Labels:
+        """Return the plane's strokes layer, making it if need be. One that was deleted comes back with its strokes."""
+        strokes = self._strokes.get((plane.layer_id, plane.index))
+        layer = strokes.layer if strokes else outputs.find(self._viewer, plane, "strokes")
+        if layer is None or layer.data.shape != plane.strokes_shape:
+            layer = Labels(np.zeros(plane.strokes_shape, np.uint8), name=outputs.name_of(plane, "strokes"), opacity=1)
+            layer.brush_size = max(max(plane.strokes_shape) // (400 if plane.huge else 80), 2)
         elif layer not in self._viewer.layers:  # napari has unhooked the old layer.
             layer = Labels(layer.data, name=layer.name, opacity=1)
-        self.adopt(source, layer)
+        self.adopt(plane, layer)
         if layer not in self._viewer.layers:
             self._viewer.add_layer(layer)
         return layer
 
-    def adopt(self, source: LayerPlane, layer: Any) -> None:
-        own = isinstance(layer, Labels) and outputs.role_of(layer) in (None, "strokes")
-        if not own or layer.multiscale or layer.data.shape != source.strokes_shape:
-            height, width = source.strokes_shape
+    def adopt(self, plane: LayerPlane, layer: Any) -> None:
+        """Make a Labels layer the plane's strokes layer."""
+        usable = isinstance(layer, Labels) and outputs.role_of(layer) in (None, "strokes")
+        if not usable or layer.multiscale or layer.data.shape != plane.strokes_shape:
+            height, width = plane.strokes_shape
             raise SomsegError(f"In the layer list, select a Labels layer of your own, {width} x {height} pixels.")
-        old = self._sheets.get((source.owner, source.plane))
+        old = self._strokes.get((plane.layer_id, plane.index))
         if old and old.layer is layer:
             return
         if old:
-            outputs.disown(old.layer)
-        outputs.claim(layer, source, "strokes", (source.strokes_step,) * 2)
-        seen = np.array(layer.data)
-        self._sheets[source.owner, source.plane] = _Sheet(source, layer, seen, _numbers(seen))
-        listen(self._widget, layer.events.paint, self._touched)
-        listen(self._widget, layer.events.set_data, self._touched)  # Undo and redo send only this.
+            outputs.unregister(old.layer)
+        outputs.register(layer, plane, "strokes", (plane.strokes_step,) * 2)
+        snapshot = np.array(layer.data)
+        self._strokes[plane.layer_id, plane.index] = _PlaneStrokes(plane, layer, snapshot, _class_numbers(snapshot))
+        listen(self._widget, layer.events.paint, self._on_paint)
+        listen(self._widget, layer.events.set_data, self._on_paint)  # Undo and redo send only this.
 
-    def examples(self, source: LayerPlane) -> list[tuple[LayerPlane, np.ndarray]]:
-        """Every plane of the image that has strokes."""
-        if sheet := self._sheets.get((source.owner, source.plane)):
-            sheet.source = source
-        return [
-            (sheet.source, sheet.seen)
-            for sheet in self._of(source)
-            if sheet.numbers and sheet.source.version == source.version and sheet.seen.shape == source.strokes_shape
-        ]
+    def examples(self, plane: LayerPlane) -> list[tuple[LayerPlane, np.ndarray]]:
+        """Return every plane of the same image that has strokes, with a copy of them."""
+        if strokes := self._strokes.get((plane.layer_id, plane.index)):
+            strokes.plane = plane
+        valid = [drawn for drawn in self._of_image(plane) if drawn.numbers and drawn.plane.version == plane.version]
+        return [(drawn.plane, drawn.snapshot) for drawn in valid if drawn.snapshot.shape == plane.strokes_shape]
 
-    def numbers(self, source: LayerPlane) -> set[int]:
-        return {number for sheet in self._of(source) for number in sheet.numbers}
+    def numbers(self, plane: LayerPlane) -> set[int]:
+        """Return the classes that are painted on any plane of the same image."""
+        return {number for strokes in self._of_image(plane) for number in strokes.numbers}
 
-    def colour(self, source: LayerPlane, colours: Mapping[int, str]) -> None:
-        for sheet in self._of(source):
-            outputs.colour(sheet.layer, colours)
+    def set_colours(self, plane: LayerPlane, colours: Mapping[int, str]) -> None:
+        for strokes in self._of_image(plane):
+            outputs.set_colours(strokes.layer, colours)
 
-    def _of(self, source: LayerPlane) -> list[_Sheet]:
-        return [sheet for (owner, _), sheet in self._sheets.items() if owner == source.owner]
+    def _of_image(self, plane: LayerPlane) -> list[_PlaneStrokes]:
+        return [strokes for (layer_id, _), strokes in self._strokes.items() if layer_id == plane.layer_id]
 
-    def _touched(self, _event: Any) -> None:
-        self._soon.start(0)
+    def _on_paint(self, _event: Any) -> None:
+        self._timer.start(0)
 
-    def _look(self) -> None:
-        for sheet in list(self._sheets.values()):
-            if not np.array_equal(sheet.layer.data, sheet.seen):
-                sheet.seen = np.array(sheet.layer.data)
-                sheet.numbers = _numbers(sheet.seen)
+    def _read_changes(self) -> None:
+        for strokes in list(self._strokes.values()):
+            if not np.array_equal(strokes.layer.data, strokes.snapshot):
+                strokes.snapshot = np.array(strokes.layer.data)
+                strokes.numbers = _class_numbers(strokes.snapshot)
                 self._changed()
 
 
-def _numbers(strokes: np.ndarray) -> set[int]:
+def _class_numbers(strokes: np.ndarray) -> set[int]:
     return set(np.unique(strokes[strokes > 0]).tolist())

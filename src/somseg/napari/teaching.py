@@ -1,47 +1,50 @@
-"""From strokes to classes, keeping what makes the next stroke quick."""
+"""Turn strokes into classes, and keep what makes the next stroke quick."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import somseg
 from somseg.napari.plane import LayerPlane
-from somseg.napari.tiles import TileCache, uncertainty_image
+from somseg.napari.tiles import Level, TileCache, uncertainty_image
 
 
 @dataclass(frozen=True, eq=False)
 class ClassifiedPlane:
-    source: LayerPlane
-    model: Any
-    classes: Any  # For a huge image, this and `doubt` are pyramids that read from `tiles`.
-    doubt: Any
+    """Holds what the viewer shows of a model on one plane: (H, W) classes, and uint8 uncertainty."""
+
+    plane: LayerPlane
+    model: somseg.Model
+    classes: np.ndarray | list[Level]  # For a huge image, this and `doubt` are pyramids that read from `tiles`.
+    doubt: np.ndarray | list[Level]
     areas: np.ndarray | None = None  # Pixels, indexed by class.
     tiles: TileCache | None = None
 
 
 class TeachingSession:
-    """For one thread at a time."""
+    """Keeps one `Lesson` for as long as the same planes have strokes. Use it from one thread at a time."""
 
     def __init__(self) -> None:
         self._keys: list[Hashable] = []
-        self._lesson: Any = None
+        self._lesson: somseg.Lesson | None = None
 
-    def teach(self, examples: Sequence[tuple[LayerPlane, np.ndarray]]) -> Any:
-        keys = [source.key for source, _ in examples]
-        if keys != self._keys:
-            self._lesson, self._keys = somseg.Lesson([source.image() for source, _ in examples]), keys
-        return self._lesson.teach([source.scribbles(strokes) for source, strokes in examples], accuracy=False)
+    def teach(self, examples: Sequence[tuple[LayerPlane, np.ndarray]]) -> somseg.Model:
+        """Return the model taught by some planes, each with its strokes layer's data."""
+        keys = [plane.key for plane, _ in examples]
+        if self._lesson is None or keys != self._keys:
+            self._lesson, self._keys = somseg.Lesson([plane.image() for plane, _ in examples]), keys
+        return self._lesson.teach([plane.scribbles(strokes) for plane, strokes in examples], accuracy=False)
 
-    def classify(self, model: Any, source: LayerPlane) -> ClassifiedPlane:
-        if source.huge:
-            tiles = TileCache(model, source)
-            return ClassifiedPlane(source, model, tiles.pyramid(0), tiles.pyramid(1), tiles=tiles)
-        if source.key in self._keys:
-            result = self._lesson.classify(model, self._keys.index(source.key))
+    def classify(self, model: somseg.Model, plane: LayerPlane) -> ClassifiedPlane:
+        """Classify a plane now or, if it is huge, prepare to do so tile by tile."""
+        if plane.huge:
+            tiles = TileCache(model, plane)
+            return ClassifiedPlane(plane, model, tiles.pyramid(0), tiles.pyramid(1), tiles=tiles)
+        if self._lesson and plane.key in self._keys:
+            result = self._lesson.classify(model, self._keys.index(plane.key))
         else:
-            result = model.classify(source.image())
+            result = model.classify(plane.image())
         classes = result.classes.astype(np.min_scalar_type(max(model.names)))  # napari draws bytes fastest.
         areas = np.bincount(classes.ravel(), minlength=max(model.names) + 1)
-        return ClassifiedPlane(source, model, classes, uncertainty_image(classes, result.confidence), areas)
+        return ClassifiedPlane(plane, model, classes, uncertainty_image(classes, result.confidence), areas)

@@ -1,16 +1,15 @@
-"""A viewer with both widgets docked."""
+"""Open a viewer with both widgets docked."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import napari
 
 from somseg.napari.opening import layer_data, sample
 
 
-def open_viewer(paths: Sequence[Path]) -> Any:
-    """With the sample photo if there are no paths."""
+def open_viewer(paths: Sequence[Path]) -> napari.Viewer:
+    """Return a new viewer that shows these files, or the sample photo if there are none."""
     layers = [layer_data(path) for path in paths] or sample()  # First, so that a bad file opens no window.
     viewer = napari.Viewer(title="somseg")
     for data, settings, _ in layers:
