@@ -1,22 +1,19 @@
-"""What the commands do to files and folders, for Python callers."""
+"""Do from Python what the commands do to files and folders."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from somseg.api.model import Model
 from somseg.batch.classify import ClassifyTask
 from somseg.batch.folder import OutputFolder
-from somseg.batch.inputs import find_inputs
+from somseg.batch.inputs import PathLike, as_tuple, find_inputs
 from somseg.batch.reading import ReadOptions
 from somseg.batch.run import ExecutionOptions, Outcome, run_task
 from somseg.batch.tasks import SegmentTask, Task
-from somseg.core.errors import OptionError
 from somseg.core.progress import Listener
-from somseg.methods.registry import DEFAULT_METHOD, MethodName
-
-PathLike = str | os.PathLike[str]
+from somseg.io.exports import ExportName
+from somseg.methods.registry import DEFAULT_METHOD, MethodName, MethodOptions
 
 
 def segment_files(
@@ -24,27 +21,76 @@ def segment_files(
     output: PathLike,
     method: MethodName = DEFAULT_METHOD,
     *,
-    exports: Sequence[str] = (),
+    exports: ExportName | Sequence[ExportName] = (),
     explain: bool = False,
-    min_real_area: float | None = None,
     seed: int = 0,
+    min_real_area: float | None = None,
+    bands: Sequence[int | str] | None = None,
+    plane: int | None = None,
+    pixel_size: float | tuple[float, float] | None = None,
+    mask: PathLike | None = None,
+    keep_frame: bool = False,
     workers: int | None = None,
     tile: int | None = None,
     scheduler: str | None = None,
-    **options: Any,
+    **options: Unpack[MethodOptions],
 ) -> Outcome:
-    """Do what `somseg segment` does. Failed inputs are listed in the outcome, not raised.
+    """Segment image files, and write their labels, pictures, tables and a report, as ``somseg segment`` does.
 
-    `options` are the method's, and those of `read_image`; `mask` is a file or a folder.
+    Images that an earlier run finished with the same settings are not done again.
+
+    Parameters
+    ----------
+    inputs : path or sequence of paths
+        Image files, and folders to search at any depth.
+    output : path
+        The folder for the results. It is made if need be.
+    method : str, default "merge"
+        One of the methods of `segment`.
+    exports : sequence of {"geojson", "coco", "svg", "masks"}, optional
+        Further formats to write for each image.
+    explain : bool, default False
+        Also write a picture of the method's steps.
+    seed : int, default 0
+        Seeds the steps that draw random numbers.
+    min_real_area : float, optional
+        Absorb smaller regions: in square metres for a map, and otherwise in square micrometres.
+    bands : sequence of int or str, optional
+        The bands to use, in order, as numbers from 1 or as names; all by default.
+    plane : int, optional
+        Which image of a stack, from 1. A stack is refused without it.
+    pixel_size : float or (width, height), optional
+        In micrometres. It overrides the files' metadata.
+    mask : path, optional
+        One mask for all the images, or a folder of masks named like them. Only the pixels that it marks count.
+    keep_frame : bool, default False
+        Count flat bands along the edges, such as padding or a data bar. They are masked by default.
+    workers : int, optional
+        The number of threads; all cores by default.
+    tile : int, optional
+        Work on every image in tiles of this side. By default, only huge images are tiled.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on.
+    **options
+        The method's own, as for `segment`.
+
+    Returns
+    -------
+    Outcome
+        What was done. An input that fails is listed there, and raises nothing.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> Image.fromarray(photo).save("photo.png")
+    >>> somseg.segment_files("photo.png", "out", n_regions=5).done
+    1
+    >>> Image.open("out/labels/photo.png").getextrema()
+    (1, 5)
     """
-    reading = _reading(options)
-    return _run(
-        SegmentTask(method, options, seed, _names(exports), explain, min_real_area),
-        inputs,
-        output,
-        reading,
-        ExecutionOptions(workers, tile, scheduler),
-    )
+    reading = read_options(bands, plane, pixel_size, mask, keep_frame)
+    task = SegmentTask(method, options, seed, as_tuple(exports), explain, min_real_area)
+    return _run(task, inputs, output, reading, ExecutionOptions(workers, tile, scheduler))
 
 
 def classify_files(
@@ -52,39 +98,81 @@ def classify_files(
     output: PathLike,
     model: Model,
     *,
-    exports: Sequence[str] = (),
+    exports: ExportName | Sequence[ExportName] = (),
     min_area: float = 0,
     min_real_area: float | None = None,
+    bands: Sequence[int | str] | None = None,
+    plane: int | None = None,
+    pixel_size: float | tuple[float, float] | None = None,
+    mask: PathLike | None = None,
+    keep_frame: bool = False,
     workers: int | None = None,
     tile: int | None = None,
     scheduler: str | None = None,
     listener: Listener | None = None,
-    **reading: Any,
 ) -> Outcome:
-    """Do what `somseg classify --model` does. `reading` takes the options of `read_image`.
+    """Classify image files, and write their classes, pictures, tables and a report, as ``somseg classify`` does.
 
-    A `listener` hears of progress, and may raise to cancel; the same call then carries on from there.
+    Images that an earlier run finished with the same settings are not done again.
+
+    Parameters
+    ----------
+    inputs : path or sequence of paths
+        Image files, and folders to search at any depth.
+    output : path
+        The folder for the results. It is made if need be.
+    model : Model
+        From `fit` or `load_model`.
+    exports : sequence of {"geojson", "coco", "svg", "masks"}, optional
+        Further formats to write for each image.
+    min_area : float, default 0
+        Absorb regions of fewer pixels.
+    min_real_area : float, optional
+        Absorb smaller regions: in square metres for a map, and otherwise in square micrometres.
+    bands : sequence of int or str, optional
+        The bands to use, in order, as numbers from 1 or as names; all by default.
+    plane : int, optional
+        Which image of a stack, from 1. A stack is refused without it.
+    pixel_size : float or (width, height), optional
+        In micrometres. It overrides the files' metadata.
+    mask : path, optional
+        One mask for all the images, or a folder of masks named like them. Only the pixels that it marks count.
+    keep_frame : bool, default False
+        Count flat bands along the edges, such as padding or a data bar. They are masked by default.
+    workers : int, optional
+        The number of threads; all cores by default.
+    tile : int, optional
+        Work on every image in tiles of this side. By default, only huge images are tiled.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on.
+    listener : Listener, optional
+        Its ``started(what, total)``, ``advanced()`` and ``failed(message)`` hear of progress, and may raise to cancel.
+        The same call then carries on from there.
+
+    Returns
+    -------
+    Outcome
+        What was done. An input that fails is listed there, and raises nothing.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> Image.fromarray(photo).save("photo.png")
+    >>> outcome = somseg.classify_files("photo.png", "out", somseg.fit(photo, n_classes=3))
+    >>> outcome.done, outcome.failures
+    (1, [])
     """
-    task, how = ClassifyTask(model, _names(exports), min_area, min_real_area), _reading(reading)
-    if reading:
-        raise OptionError(f"classify_files has no option {next(iter(reading))!r}.")
-    return _run(task, inputs, output, how, ExecutionOptions(workers, tile, scheduler), listener)
+    task = ClassifyTask(model, as_tuple(exports), min_area, min_real_area)
+    reading = read_options(bands, plane, pixel_size, mask, keep_frame)
+    return _run(task, inputs, output, reading, ExecutionOptions(workers, tile, scheduler), listener)
 
 
-def _reading(options: dict[str, Any]) -> ReadOptions:
-    """Takes the reading options out of `options`."""
-    bands, plane, pixel_size, mask = (options.pop(name, None) for name in ("bands", "plane", "pixel_size", "mask"))
-    return ReadOptions(
-        None if bands is None else tuple(bands),
-        plane,
-        pixel_size,
-        None if mask is None else Path(mask),
-        bool(options.pop("keep_frame", False)),
-    )
-
-
-def _names(exports: Sequence[str]) -> tuple[str, ...]:
-    return (exports,) if isinstance(exports, str) else tuple(exports)
+def read_options(
+    bands: Sequence[int | str] | None, plane: int | None, pixel_size: Any, mask: PathLike | None, keep_frame: bool
+) -> ReadOptions:
+    """Check a caller's reading options, and put them in the form that the commands give."""
+    chosen = None if bands is None else tuple(bands)
+    return ReadOptions(chosen, plane, pixel_size, None if mask is None else Path(mask), bool(keep_frame))
 
 
 def _run(
@@ -92,9 +180,9 @@ def _run(
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,
     reading: ReadOptions,
-    means: ExecutionOptions,
+    execution: ExecutionOptions,
     listener: Listener | None = None,
 ) -> Outcome:
-    found = find_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs, [reading.mask])
+    listing = find_inputs(as_tuple(inputs), [reading.mask])
     with OutputFolder(Path(output)) as folder:
-        return run_task(task, found, folder, reading, means, listener or Listener())
+        return run_task(task, listing, folder, reading, execution, listener or Listener())

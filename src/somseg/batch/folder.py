@@ -1,4 +1,4 @@
-"""The output folder. Results are made in a staging folder, and every change to the real one goes through here."""
+"""Guard the output folder. Results are made in a staging folder, and every change to the real one goes through here."""
 
 import os
 import shutil
@@ -17,13 +17,13 @@ STATE = ".somseg"
 
 
 def owned_names(folder: Path) -> set[str]:
-    """The entries of a folder that earlier runs made."""
+    """Return the entries of a folder that earlier runs made."""
     marks = folder / STATE / "owned"
     return {path.name for path in marks.iterdir()} if os.path.isdir(marks) else set()  # noqa: PTH112  Never raises.
 
 
 class OutputFolder(ExitStack):
-    """Locked from the first `claim` until the `with` block ends. `kept` lists the files that were moved aside."""
+    """Holds the lock from the first `claim` until the `with` block ends. `kept` lists the files moved aside."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -70,10 +70,10 @@ class OutputFolder(ExitStack):
         shutil.move(self.path / name, target)
         self.kept.append(target)
 
-    def discard(self, name: str, made: str | None, new_name: str | None = None) -> None:
-        """Remove a file if it has the checksum that it was `made` with, or equals the staged one. Else keep it."""
+    def discard(self, name: str, expected: str | None, new_name: str | None = None) -> None:
+        """Remove a file if it has the `expected` checksum or equals the staged one, and otherwise keep it."""
         path, staged = self.path / name, self.staging / (new_name or name)
-        if path.exists() and ((found := checksum(path)) == made or (staged.exists() and found == checksum(staged))):
+        if path.exists() and ((crc := checksum(path)) == expected or (staged.exists() and crc == checksum(staged))):
             remove(path)
         else:
             self.keep(name, new_name)
@@ -91,14 +91,13 @@ class OutputFolder(ExitStack):
         shutil.move(self.staging / name, self.path / name)
 
     def _lock(self) -> None:
-        """The system releases the lock when its process ends, however that happens."""
+        """Take the lock and make the staging folder. The system releases the lock however its process ends."""
         (self.path / STATE / "owned").mkdir(parents=True, exist_ok=True)
         try:
             self.enter_context(FileLock(self.path / STATE / "lock", timeout=0))
         except Timeout:
-            raise SomsegError(
-                f"Another run is writing to {self.path}. Wait for it, or choose another folder."
-            ) from None
+            message = f"Another run is writing to {self.path}. Wait for it, or choose another folder."
+            raise SomsegError(message) from None
         for path in list((self.path / STATE).rglob(f"{PARTIAL_PREFIX}*")):  # What a killed run left.
             remove(path)
         self.staging.mkdir()

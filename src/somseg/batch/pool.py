@@ -1,4 +1,4 @@
-"""Running jobs on every core, a few at a time, so that memory does not grow with their number."""
+"""Run jobs on every core, a few at a time, so that memory does not grow with their number."""
 
 import multiprocessing
 import os
@@ -14,17 +14,17 @@ Job = TypeVar("Job")
 
 
 def process_pool(workers: int, prepare: Callable[[], None] | None = None) -> Executor:
-    """Processes, each of which first calls `prepare`."""
+    """Return a pool of processes, each of which first calls `prepare`."""
     if sys.platform == "win32":
         workers = min(workers, 61)  # Windows can wait on no more.
     # Spawned, not forked: image libraries keep threads, which a fork would lose along with their locks.
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _serve_parent, (prepare,))
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _initialise_worker, (prepare,))
 
 
 def run_jobs(
     function: Callable[[Job], Any], jobs: Iterable[Job], new_pool: Callable[[], Executor], at_once: int
 ) -> Iterator[tuple[Job, Any]]:
-    """Each job with its result, as they finish. A job that kills its process gets a `BrokenExecutor` as result."""
+    """Yield each job with its result, as they finish. One that kills its process gets a `BrokenExecutor` as result."""
     waiting, suspects = deque(jobs), deque[Job]()
     while waiting or suspects:
         pool, running = new_pool(), dict[Future[Any], Job]()
@@ -36,7 +36,7 @@ def run_jobs(
                     running[pool.submit(function, queue[0])] = queue[0]
                     queue.popleft()
                 done = wait(running, return_when=FIRST_COMPLETED).done
-                for future in [each for each in running if each in done]:
+                for future in [future for future in running if future in done]:
                     result = future.result()
                     yield running.pop(future), result
         except BrokenExecutor as error:
@@ -48,7 +48,7 @@ def run_jobs(
             pool.shutdown(cancel_futures=True)
 
 
-def _serve_parent(prepare: Callable[[], None] | None) -> None:
+def _initialise_worker(prepare: Callable[[], None] | None) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     import cv2
 
@@ -57,9 +57,9 @@ def _serve_parent(prepare: Callable[[], None] | None) -> None:
     if prepare:
         prepare()
 
-    def watch() -> None:
+    def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()

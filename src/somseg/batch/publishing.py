@@ -1,4 +1,4 @@
-"""How an image's new outputs take the place of its old ones.
+"""Put an image's new outputs in the place of its old ones.
 
 Only somseg's own unedited output from the same image and plane is removed. Anything else in the way is kept.
 """
@@ -22,12 +22,12 @@ class Publisher:
         self.folder, self.records, self.staged = folder, records, replace(records, output=folder.staging)
         self.summaries = Summaries(folder, records.kind, summaries)
         folder.pending.insert(0, self.summaries.mark_outdated)
-        for each in self.records, self.staged:
-            each.path("").parent.mkdir(parents=True, exist_ok=True)
+        for store in self.records, self.staged:
+            store.path("").parent.mkdir(parents=True, exist_ok=True)
 
     def publish(self, source: InputFile, record: Record) -> str | None:
         """Put an image's staged outputs in place. Returns what went wrong, if that concerns only this image."""
-        self._begin()
+        self._apply_pending()
         try:
             self._replace(source, record)
         except (OSError, SomsegError) as error:
@@ -37,7 +37,7 @@ class Publisher:
         return None
 
     def _replace(self, source: InputFile, record: Record) -> None:
-        """The record moves between the old files going and the new ones coming, so a kill leaves none unknown."""
+        """Swap the files. The record moves after the old go and before the new come, so a kill leaves none unknown."""
         for name in record.files:
             self.folder.make_room(name)
         old = self.records.read(path := self.records.path(source.stem))
@@ -61,7 +61,7 @@ class Publisher:
 
         Returns how many other images have outputs from other settings, and which failed ones have earlier outputs.
         """
-        self._begin()
+        self._apply_pending()
         others = set(self.records.all_paths()) - {self.records.path(source.stem) for source in sources}
         renamed = {name for source in done for name in self.records.names_for(source)} if others else set()
         outdated = 0
@@ -71,12 +71,13 @@ class Publisher:
                 path.unlink()
             elif record:
                 outdated += not record.key.endswith(settings_key)
-        return outdated, [each for each in sources if each not in done and self.records.path(each.stem).exists()]
+        failed = (source for source in sources if source not in done)
+        return outdated, [source for source in failed if self.records.path(source.stem).exists()]
 
-    def _begin(self) -> None:
+    def _apply_pending(self) -> None:
         while self.folder.pending:
             self.folder.pending.pop(0)()
 
     def _discard(self, path: Path, record: Record) -> None:
-        for name, made in self.records.checksums(path, record).items():
-            self.folder.discard(name, made)
+        for name, expected in self.records.checksums(path, record).items():
+            self.folder.discard(name, expected)

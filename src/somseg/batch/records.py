@@ -1,4 +1,4 @@
-"""What has been done for each image, and so which files are somseg's own.
+"""Record what has been done for each image, and so which files are somseg's own.
 
 A record is one file: the image's rows of each table as finished CSV, then JSON, then where that JSON starts.
 """
@@ -21,6 +21,8 @@ from somseg.io.writers.csv_text import CsvParts, csv_rows, encode_text
 
 @dataclass(frozen=True)
 class Record:
+    """Describes one image's outputs. Its fields' names are the keys of the JSON on disk."""
+
     source: str  # The image's `location`. 0.2.0 wrote its path.
     key: str  # Of everything that the outputs depend on.
     files: dict[str, Any]  # Checksums, by path within the output folder. 0.2.0 wrote sizes.
@@ -33,6 +35,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Records:
+    """Reads and writes the records in an output folder, for one kind of task and one plane."""
+
     output: Path
     kind: str
     plane: int | None
@@ -44,6 +48,7 @@ class Records:
         return (self.output / STATE / self.kind).glob("*.record")
 
     def read(self, path: Path) -> Record | None:
+        """Return the record in a file, or None if that is missing or damaged."""
         try:
             with path.open("rb") as file:
                 file.seek(-8, os.SEEK_END)
@@ -53,15 +58,15 @@ class Records:
             return None
 
     def names_for(self, source: InputFile) -> set[str]:
-        """What the `source` of this image's records may be. 0.2.0 noted no plane, but a stack always needs one."""
+        """Return what `source` may be in this image's records. 0.2.0 noted no plane, but a stack always needs one."""
         return {location(source.path, self.plane)} | (set() if self.plane else {str(source.path)})
 
     def is_of(self, record: Record, source: InputFile) -> bool:
-        """Whether a record is of this image and plane, which may since have been edited or moved."""
+        """Tell whether a record is of this image and plane, which may since have been edited or moved."""
         return record.source in self.names_for(source) or record.fingerprint == fingerprint(source.path, self.plane)
 
     def edited_if_current(self, source: InputFile, key: str) -> list[str] | None:
-        """None if the image has to be done. Otherwise, which of its outputs the user has changed."""
+        """Return None if the image has to be done, and otherwise the outputs that the user has changed."""
         record = self.read(path := self.path(source.stem))
         if not (record and record.key == key and record.whole and self.is_of(record, source)):
             return None
@@ -75,7 +80,7 @@ class Records:
         return [name for name in touched if checksum(self.output / name) != record.files[name]]
 
     def checksums(self, path: Path, record: Record) -> dict[str, str | None]:
-        """What each output's checksum was when the record at `path` was written, where that can be known."""
+        """Return each output's checksum from when the record at `path` was written, or None if it is not known."""
         if record.fingerprint:
             return record.files
 
@@ -107,7 +112,7 @@ class Records:
         return record
 
     def rows(self, stem: str, start: int, stop: int) -> Iterator[bytes]:
-        """Part of a record, in whole lines."""
+        """Yield the CSV between two offsets of a record, in blocks of whole lines."""
         with self.path(stem).open("rb") as file:
             file.seek(start)
             while (left := stop - file.tell()) > 0:

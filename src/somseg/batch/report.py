@@ -1,4 +1,4 @@
-"""report.html: one page that opens offline. Its script draws a few images at a time from embedded data."""
+"""Write report.html: one page that opens offline. Its script draws a few images at a time from embedded data."""
 
 import json
 import os
@@ -16,17 +16,17 @@ _LINKS = ("picture", "overlay", "full", "patches")
 
 
 def write_report(folder: Path, records: Records, sources: Sequence[InputFile], run: Mapping[str, Any]) -> None:
-    """`run` holds the settings, the model's classes, and the lists `failures`, `skipped` and `notes`."""
+    """Write the report of these images. `run` has `settings`, `model`, `failures`, `skipped` and `notes`."""
     before, after = _PAGE.read_text(encoding="utf-8").split("DATA_GOES_HERE")
     with (folder / "report.html").open("w", encoding="utf-8") as file:
-        file.write(f"{before}[{_embedded({'version': __version__, **run})}")
+        file.write(f"{before}[{_script_json({'version': __version__, **run})}")
         for source in sources:
             if record := records.read(records.path(source.stem)):
                 links = {name: quote(os.fsencode(record.summary[name])) for name in _LINKS if name in record.summary}
-                file.write(",\n" + _embedded(record.summary | links | {"name": source.name}))
+                file.write(",\n" + _script_json(record.summary | links | {"name": source.name}))
         file.write(f"]{after}")
 
 
-def _embedded(value: Any) -> str:
-    """JSON that cannot close its script element or open a comment."""
+def _script_json(value: Any) -> str:
+    """Return JSON that cannot close its script element or open a comment."""
     return json.dumps(value, default=str, separators=(",", ":")).replace("<", "\\u003c")

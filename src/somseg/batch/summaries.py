@@ -1,4 +1,4 @@
-"""The files that speak for a whole run, such as tables and the report, and when the last run's may go."""
+"""Replace the files that cover a whole run, such as the tables and the report, without losing the last run's."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ _OUTDATED = "outdated-"
 
 
 class Summaries:
-    """The files `names` in a claimed folder. `images` says which images the present ones cover."""
+    """Manages the files `names` in a claimed folder. `images` says which images the present ones cover."""
 
     def __init__(self, folder: OutputFolder, kind: str, names: Sequence[str]) -> None:
         self._folder, self._names, self._record = folder, names, folder.path / STATE / f"{kind}.json"

@@ -1,4 +1,4 @@
-"""regions.csv and classes.csv, put together from the images' records."""
+"""Put regions.csv and classes.csv together from the images' records."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ TABLES = ("regions.csv", "classes.csv")
 
 
 def write_tables(folder: Path, records: Records, sources: Sequence[InputFile]) -> None:
-    """Images may differ in bands and units, so a table has every column that any image has."""
+    """Write both tables. Images may differ in bands and units, so each has every column that any image has."""
 
     def layouts(name: str) -> Iterator[tuple[InputFile, list[str], int, int]]:
         for source in sources:
@@ -27,5 +27,5 @@ def write_tables(folder: Path, records: Records, sources: Sequence[InputFile]) -
                 blocks = records.rows(source.stem, start, stop)
                 if columns != list(header):
                     lines = (line.decode() for block in blocks for line in block.splitlines(keepends=True))
-                    blocks = (csv_line(row.get(each, "") for each in header) for row in csv.DictReader(lines, columns))
+                    blocks = (csv_line(row.get(key, "") for key in header) for row in csv.DictReader(lines, columns))
                 file.writelines(blocks)

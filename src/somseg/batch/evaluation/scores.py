@@ -1,4 +1,4 @@
-"""Scores of single images, and of a set."""
+"""Score single images, and pool their scores over a set."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,43 +15,46 @@ from somseg.metrics.regions import RegionScores
 
 @dataclass(frozen=True, eq=False)
 class ImageScores:
+    """Holds one prediction's scores on one image."""
+
     image: str
-    plain: dict[str, float]  # These are averaged over a set; the rest are pooled.
+    averaged: dict[str, float]  # By column. The other scores are pooled over a set.
     regions: RegionScores | None = None
-    boundaries: np.ndarray | None = None
-    levels: list[tuple[RegionScores, np.ndarray]] = field(default_factory=list)
+    boundaries: np.ndarray | None = None  # (4,) boundary counts.
+    levels: list[tuple[RegionScores, np.ndarray]] = field(default_factory=list)  # Both, at each setting.
 
     @classmethod
-    def from_prediction(cls, name: str, image: Image, entry: Prediction, truth: Truth | None) -> "ImageScores":
-        plain: dict[str, Any] = {
-            "regions": np.count_nonzero(np.bincount(entry.regions.ravel())[1:]),
-            "seconds": entry.seconds,
-        }
-        plain |= {"entropy": entropy_index(image, entry.classes), "q": q_index(image, entry.regions)}
+    def from_prediction(cls, name: str, image: Image, prediction: Prediction, truth: Truth | None) -> "ImageScores":
+        """Score a prediction by Chi's indices and, if there is truth, against that."""
+        regions, classes = prediction.regions, prediction.classes
+        averaged: dict[str, Any] = {"regions": np.count_nonzero(np.bincount(regions.ravel())[1:])}
+        averaged["seconds"] = prediction.seconds
+        averaged |= {"entropy": entropy_index(image, classes), "q": q_index(image, regions)}
         if truth is None:
-            return cls(name, plain)
-        plain |= {"class_iou": truth.class_iou(entry.classes), "unlabelled_share": 1 - truth.known[image.valid].mean()}
-        levels = [(truth.region_scores(each), truth.boundary_counts(each)) for each in entry.levels or ()]
-        return cls(name, plain, truth.region_scores(entry.regions), truth.boundary_counts(entry.regions), levels)
+            return cls(name, averaged)
+        averaged |= {"class_iou": truth.class_iou(classes), "unlabelled_share": 1 - truth.known[image.valid].mean()}
+        levels = [(truth.region_scores(cut), truth.boundary_counts(cut)) for cut in prediction.levels or ()]
+        return cls(name, averaged, truth.region_scores(regions), truth.boundary_counts(regions), levels)
 
 
-def summary(images: list[ImageScores]) -> dict[str, float]:
+def summarise(images: list[ImageScores]) -> dict[str, float]:
+    """Return one row of a table for a set of images."""
     row: dict[str, float] = {}
-    if regions := [each.regions for each in images if each.regions]:
+    if regions := [image.regions for image in images if image.regions]:
         pooled = RegionScores.pooled(regions)
         row |= {"covering": pooled.covering, "pri": pooled.rand_index, "vi": pooled.variation_of_information}
-        borders = BoundaryScores.of_counts(np.array([each.boundaries for each in images]).sum(axis=0))
+        borders = BoundaryScores.of_counts(np.array([image.boundaries for image in images]).sum(axis=0))
         row |= {"boundary_f": borders.f, "boundary_precision": borders.precision, "boundary_recall": borders.recall}
     if (counts := level_counts(images)) is not None:
         row["boundary_f_ods"], row["boundary_f_ois"] = best_f(counts)
-        by_image = [[scores for scores, _ in each.levels] for each in images]
+        by_image = [[scores for scores, _ in image.levels] for image in images]
         row["covering_ods"] = max(RegionScores.pooled(level).covering for level in zip(*by_image, strict=True))
-        row["covering_ois"] = RegionScores.pooled(max(own, key=lambda s: s.covering) for own in by_image).covering
-    return row | {name: float(np.mean([each.plain[name] for each in images])) for name in images[0].plain}
+        row["covering_ois"] = RegionScores.pooled(max(cuts, key=lambda s: s.covering) for cuts in by_image).covering
+    return row | {name: float(np.mean([image.averaged[name] for image in images])) for name in images[0].averaged}
 
 
 def level_counts(images: list[ImageScores]) -> np.ndarray | None:
-    """(images, settings, 4) boundary counts, if every image has the same settings."""
-    if not images[0].levels or len({len(each.levels) for each in images}) > 1:
+    """Return (images, settings, 4) boundary counts, or None unless every image has as many settings."""
+    if not images[0].levels or len({len(image.levels) for image in images}) > 1:
         return None
-    return np.array([[counts for _, counts in each.levels] for each in images])
+    return np.array([[counts for _, counts in image.levels] for image in images])

@@ -1,4 +1,4 @@
-"""One image's truth, and how a label map does against it."""
+"""Read one image's truth, and compare label maps with it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,28 +17,31 @@ from somseg.metrics.regions import RegionScores, class_overlap, scores_of_overla
 
 @dataclass(frozen=True, eq=False)
 class Truth:
+    """Holds each annotator's (H, W) label map and bool boundary map of one image."""
+
     maps: list[np.ndarray]  # 0 where a pixel is left out.
     boundaries: list[np.ndarray]
     known: np.ndarray  # Where some map has a label.
 
     @classmethod
     def read(cls, files: list[Path], name: str, image: Image, plane: int | None, zero_is_label: bool) -> "Truth":
+        """Read an image's truth files. Masked and void pixels are left out, and so is 0 unless it is a label."""
         maps = []
-        for each in (each for path in files for each in read_label_maps(path, Grid.from_scene(image, plane))):
-            labels = dense_labels(np.maximum(each, 0), f"The truth of {name}")[0]
+        for drawn in (drawn for path in files for drawn in read_label_maps(path, Grid.from_scene(image, plane))):
+            labels = dense_labels(np.maximum(drawn, 0), f"The truth of {name}")[0]
             # In a black and white mask, black is the background, and a label like any other.
             is_mask = np.count_nonzero(np.bincount(labels.ravel())[1:]) < 2
-            void = each == VOID
-            if is_mask and each.all():  # One label on nodata is a mask too.
+            void = drawn == VOID
+            if is_mask and drawn.all():  # One label on nodata is a mask too.
                 void[:] = False
             maps.append((labels + (zero_is_label or is_mask)) * (image.valid & ~void))
-        if not all(each.any() for each in maps):
+        if not all(labels.any() for labels in maps):
             raise SomsegError(f"The truth of {name} labels none of its valid pixels.")
         known = np.any(maps, axis=0)
-        stored = [each for path in files for each in read_stored_boundaries(path)]
-        if [each.shape for each in stored] != [each.shape for each in maps]:
-            stored = [_borders(each) for each in maps]
-        return cls(maps, [each & known for each in stored], known)
+        boundaries = [edges for path in files for edges in read_stored_boundaries(path)]
+        if [edges.shape for edges in boundaries] != [labels.shape for labels in maps]:
+            boundaries = [_borders(labels) for labels in maps]
+        return cls(maps, [edges & known for edges in boundaries], known)
 
     def region_scores(self, labels: np.ndarray) -> RegionScores:
         return scores_of_overlaps(self._overlaps(labels))
@@ -50,10 +53,11 @@ class Truth:
         return boundary_counts(_borders(labels) & self.known, self.boundaries)
 
     def _overlaps(self, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        tables = [overlaps(labels, each) for each in self.maps]
+        """Return for each map the (found label, true label, pixels) of every overlap outside what is left out."""
+        tables = [overlaps(labels, truth) for truth in self.maps]
         return [(found[drawn > 0], drawn[drawn > 0], shared[drawn > 0]) for found, drawn, shared in tables]
 
 
 def _borders(labels: np.ndarray) -> np.ndarray:
-    """The edge of what is left out is no border."""
+    """Return the (H, W) bool boundaries of a label map. The edge of what is left out is no border."""
     return boundary_map(labels if labels.all() else fill_masked(labels[:, :, None], labels > 0)[:, :, 0]) & (labels > 0)

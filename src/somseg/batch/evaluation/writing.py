@@ -1,4 +1,4 @@
-"""An evaluation as tables and plots."""
+"""Write an evaluation as tables and plots."""
 
 from pathlib import Path
 
@@ -18,6 +18,7 @@ _SIZE = 640, 400
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
+    """Write the files `OUTPUTS` into a folder."""
     by_image = evaluation.by_image()
     for name, table in ("summary.csv", evaluation.summary()), ("scores.csv", by_image):
         write_bytes(folder / name, b"".join([csv_line(table), *csv_rows(table)]))
@@ -33,10 +34,11 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
 
 
 def _curves(evaluation: Evaluation) -> dict[str, tuple[list[float], list[float]]]:
+    """Return each method's boundary recalls and precisions, with a point for each setting."""
     curves = {}
     for name, images in evaluation.scores.items():
         counts = level_counts(images)
-        settings = np.array([[each.boundaries] for each in images]) if counts is None else counts
-        points = [BoundaryScores.of_counts(each) for each in settings.sum(axis=0) if each[1]]
-        curves[name] = [each.recall for each in points], [each.precision for each in points]
+        settings = np.array([[image.boundaries] for image in images]) if counts is None else counts
+        points = [BoundaryScores.of_counts(total) for total in settings.sum(axis=0) if total[1]]
+        curves[name] = [point.recall for point in points], [point.precision for point in points]
     return curves
