@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from helpers import label_images, load, rngs, save, somseg_command, two_halves
 from hypothesis import given
 from hypothesis import strategies as st
@@ -87,3 +88,18 @@ def test_zero_in_truth(folder):
     partly = HALVES * (np.arange(60) < 30)[:, None]
     assert covering(partly) == covering((HALVES - 1) * 255) == 1
     assert covering(partly, zero_is_label=True) < 0.5
+
+
+def test_bands_plane_and_mask_choose_what_is_scored(tmp_path):
+    halves = np.ones((40, 60), np.uint8)
+    halves[:, 30:] = 2
+    stack = np.random.default_rng(0).integers(0, 255, (2, 2, 40, 60), np.uint8)
+    stack[1, 1, :30] = 100 * halves[:30]  # Only here does the image follow the truth.
+    tifffile.imwrite(path := tmp_path / "a.ome.tif", stack, metadata={"axes": "ZCYX"})
+    save(tmp_path / "truth/a.png", halves)
+    save(mask := tmp_path / "mask.png", (np.indices(halves.shape)[0] < 30) * np.uint8(255))
+    evaluation = somseg.evaluate(path, tmp_path / "truth", "kmeans:n_classes=2", bands=[2], plane=2, mask=mask)
+    assert not evaluation.failures and evaluation.summary()["covering"].tolist() == [1]
+    flags = "--method", "kmeans:n_classes=2", "--bands", 2, "--plane", 2, "--mask", mask
+    somseg_command("evaluate", path, "--truth", tmp_path / "truth", "-o", tmp_path / "out", *flags)
+    assert np.genfromtxt(tmp_path / "out/summary.csv", delimiter=",", skip_header=1)[2] == 1

@@ -1,7 +1,8 @@
 """somseg evaluate."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -41,8 +42,8 @@ def evaluate(
     with open_output(output) as folder:
         folder.claim(OUTPUTS, inputs)
         with progress_listener() as listener:
-            options: dict[str, Any] = {"reading": reading, "workers": workers, "listener": listener}
-            evaluation = evaluate(inputs, truth, methods, labels or [], zero_is_label=zero_is_label, **options)
+            run = partial(evaluate, bands=reading.bands, plane=plane, mask=mask, workers=workers, listener=listener)
+            evaluation = run(inputs, truth, methods, labels or [], zero_is_label=zero_is_label)
         for failure in evaluation.failures:
             print_error(failure)
         if summary := evaluation.summary():
