@@ -232,7 +232,7 @@ def test_an_image_counts_once(folder, tmp_path):
 
 
 def test_no_output_says_where_the_files_lie(tmp_path, photo):
-    top, weights = tmp_path / "Jo Private", Path(somseg.__file__).parent / "merging/data/merge.npz"
+    top, weights = tmp_path / "Jo Private", Path(somseg.__file__).parent / "methods/merge/merge.npz"
     for name in "a.png", "small.png", "unmasked.png":
         save(top / "in" / name, two_halves() if name == "small.png" else photo)
     for name in "a.png", "small.png", "bad.png":
