@@ -113,10 +113,8 @@ def test_order_and_workers_change_nothing(fields, monkeypatch, budget):
 
 def test_the_sample_is_bounded_and_spread(monkeypatch):
     monkeypatch.setattr(sample, "BUDGET_VALUES", 40 * 160 * 160 * 3)
-    pool, rng = sample.PatchSampler(), np.random.default_rng(0)
-    for _ in range(20):
-        pool.add(somseg.Image(rng.integers(0, 256, (640, 640, 3), np.uint8)))
-    patches = pool.patches()
+    rng = np.random.default_rng(0)
+    patches, _ = sample.sample_patches(somseg.Image(rng.integers(0, 256, (640, 640, 3), np.uint8)) for _ in range(20))
     assert len(patches) == 40 and len({patch.owner for patch in patches}) == 20
     assert all(patch.image.pixels.base is None for patch in patches)
 

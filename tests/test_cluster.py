@@ -122,7 +122,7 @@ def test_a_killed_run_keeps_its_tiles_and_looks_unfinished(job, tmp_path, monkey
     assert not any((out / name).exists() for name in (*COMPARED, "report.html"))
     finished, done = {int(path.name) for path in tiles_in(out)}, []
     label = TileStore.label
-    monkeypatch.setattr(TileStore, "label", lambda *given: done.append(given[-1][0]) or label(*given))
+    monkeypatch.setattr(TileStore, "save", lambda *given: done.append(given[1]) or save(*given))
     somseg.classify_files(arguments[1], out, somseg.load_model(arguments[3]), tile=200)
     assert sorted(done) == sorted(set(range(12 * 8)) - finished)
     assert_same(out, local)

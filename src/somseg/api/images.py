@@ -18,11 +18,14 @@ from somseg.tiled import arrays
 
 
 def is_lazy(image: Any) -> bool:
-    """Whether an image gives a lazy result."""
+    """Tell whether an image gives a lazy result."""
     return isinstance(image, FileScene | ContentScene) or arrays.is_lazy(image)
 
 
-def as_image(image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False) -> Image:
+def as_image(
+    image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False, name: str = "The image"
+) -> Image:
+    """Load anything image-like, and mask what is not content. Messages call an array by `name`."""
     if isinstance(image, str | os.PathLike):
         image = read_image(image)
     elif _is_pillow(image):
@@ -32,22 +35,22 @@ def as_image(image: Any, mask: Any = None, channel_axis: int | None = None, keep
             image = arrays.compute_arrays(image)[
                 0
             ]  # NumPy's own conversion would drop the mask of a masked Dask array.
-        image = Image.from_array(image, channel_axis=channel_axis)
+        image = Image.from_array(image, name, channel_axis=channel_axis)
         pixels = image.pixels
         if pixels.dtype == np.uint8 and pixels.shape[2] == 4 and pixels[:, :, 3].min() == 255:  # Opaque RGBA.
             image = replace(image, pixels=np.ascontiguousarray(pixels[:, :, :3]))
     image = image.masked(mask)
-    return image if image.prepared else replace(Content.from_scene(image, keep_frame).applied(image), prepared=True)
+    return image if image.prepared else replace(Content.from_scene(image, keep_frame).apply(image), prepared=True)
 
 
 def as_scene(
-    image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False
+    image: Any, mask: Any = None, channel_axis: int | None = None, keep_frame: bool = False, name: str = "The image"
 ) -> Image | ContentScene:
-    """For looking at parts of an image, so a huge one is not loaded."""
+    """Do as `as_image` does, but leave a huge file or a lazy array to be read in windows."""
     if isinstance(image, str | os.PathLike) and is_huge_file(Path(image)):
         image = FileScene.open(Path(image))
     if not is_lazy(image):
-        return as_image(image, mask, channel_axis, keep_frame)
+        return as_image(image, mask, channel_axis, keep_frame, name)
     if arrays.is_lazy(image):
         image = arrays.ArrayScene(image, mask, channel_axis)
     elif mask is not None:
@@ -56,7 +59,7 @@ def as_scene(
 
 
 def is_one_image(given: Any) -> bool:
-    """As against a collection, which a four-dimensional array is."""
+    """Tell one image from a collection, which a four-dimensional array is."""
     single = str | os.PathLike | Image | FileScene | ContentScene
     return isinstance(given, single) or _is_pillow(given) or getattr(given, "ndim", 4) < 4
 

@@ -3,6 +3,7 @@
 # A Dask array is array-like too, so its overloads overlap the others. They come first, and win.
 # mypy: disable-error-code="overload-overlap"
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
@@ -13,8 +14,10 @@ from somseg.api.types import ImageLike, LazyArray, MaskLike
 from somseg.core.errors import check_whole
 from somseg.core.parallel import using_workers
 from somseg.core.picture import Picture
+from somseg.core.scene import is_huge
 from somseg.core.tiles import whole_box
 from somseg.features.saliency import saliency_map
+from somseg.methods.entry import Method
 from somseg.methods.foreground.method import salient_object
 from somseg.methods.jseg import JsegOptions
 from somseg.methods.local_histogram import LocalHistogramOptions
@@ -22,10 +25,11 @@ from somseg.methods.merge import MergeOptions
 from somseg.methods.registry import DEFAULT_METHOD, MethodName, find_method
 from somseg.methods.som_k import ClusteringOptions
 from somseg.results.segmentation import Segmentation
-from somseg.tiled.lazy import LazyResult, one_by_one
-from somseg.tiled.plan import TilePlan, tile_side
-
-_SMALL_BYTES = 200 << 20
+from somseg.tiled.arrays import ArrayScene
+from somseg.tiled.engine import TileExecutor
+from somseg.tiled.labellers import labeller_for
+from somseg.tiled.lazy import LazyResult
+from somseg.tiled.plan import TilePlan
 
 
 class _Common(TypedDict, total=False):
@@ -171,15 +175,27 @@ def segment(
     check_whole("seed", seed, 0)
     with using_workers(workers):
         if is_lazy(image):
-            scene: Any = as_scene(image, mask, channel_axis, keep_frame)
-            # Sampling touches every chunk of an array that fits in memory, and reading it once is quicker.
-            small = scene.shape[0] * scene.shape[1] * max(scene.source.pixel_bytes, 3) <= _SMALL_BYTES
-            seen = scene.window(*whole_box(scene.shape)) if small else scene
-            return LazyResult(scene, TilePlan.of_method(seen, tile_side(tile, scene), entry, options, seed, one_by_one))
+            return plan_segmentation(as_scene(image, mask, channel_axis, keep_frame), entry, options, seed, tile)
         image = as_image(image, mask, channel_axis, keep_frame)
         picture = Picture.from_image(image)
         result = entry.run(picture.stretched(), options, seed)
     return Segmentation(image, {"method": method, "seed": seed, **options}, picture, result)
+
+
+def plan_segmentation(
+    scene: Any,
+    method: Method,
+    options: Mapping[str, Any],
+    seed: int,
+    tile: int | None,
+    executor: TileExecutor | None = None,
+) -> LazyResult:
+    """Fit a method to a huge `ContentScene`, with checked options. Passes over it run on `executor`, if given."""
+    # Sampling touches every chunk of an array that fits in memory, and reading it once is quicker.
+    load = isinstance(scene.source, ArrayScene) and not is_huge(scene.shape, scene.source.pixel_bytes)
+    seen = scene.window(*whole_box(scene.shape)) if load else scene
+    labeller = labeller_for(seen, method, options, seed, (executor or TileExecutor()).map)
+    return LazyResult(scene, TilePlan.for_scene(scene, labeller, tile))
 
 
 def saliency(

@@ -1,32 +1,27 @@
-"""Fitting a model on files, and applying it to them."""
+"""Applying a model to one image of a run."""
 
 import hashlib
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
 
 from somseg.api.model import Model
-from somseg.batch.huge import Tiling
-from somseg.batch.outputs import JPEG_SIDE, PREVIEWS, RESULT_FOLDERS, Outputs
-from somseg.batch.tasks import Task, real_area_in_pixels
-from somseg.classes.calibration import ImageStats
+from somseg.batch.outputs import PREVIEWS, RESULT_FOLDERS, Outputs
+from somseg.batch.tasks import Task, Tiling, real_area_in_pixels
 from somseg.core.errors import check_choice, check_number
-from somseg.core.image import Image
 from somseg.core.memo import cached_property
-from somseg.core.rendering import RgbConversion
-from somseg.core.scene import Scene, sample_image
+from somseg.core.parallel import current_workers
 from somseg.io.exports import EXPORTS
 from somseg.io.model_file import model_arrays
 from somseg.results.thumbnails import thumbnail_positions, thumbnail_sheet
-from somseg.tiled.labellers import ModelLabeller
-from somseg.tiled.plan import TilePlan
 
 
 @dataclass(frozen=True)
 class ClassifyTask(Task):
+    """The work of `somseg classify`."""
+
     model: Model
     exports: tuple[str, ...] = ()
     min_area: float = 0  # Pixels.
@@ -42,7 +37,7 @@ class ClassifyTask(Task):
     @cached_property
     def settings(self) -> dict[str, Any]:
         digest = hashlib.sha256()
-        for array in model_arrays(self.model).values():
+        for array in model_arrays(**vars(self.model)).values():
             digest.update(np.asarray(array).tobytes())
         areas = {"min_area": self.min_area, "min_real_area": self.min_real_area}
         return {"method": "classify", **self.model.settings, **areas, "model": digest.hexdigest()[:16]}
@@ -56,49 +51,27 @@ class ClassifyTask(Task):
         ]
         return {"classes": classes}
 
-    def run(self, image: Image, outputs: Outputs, workers: int) -> None:
-        result = self.model.classify(image, min_area=self.pixels_to_keep(image), workers=workers)
-        outputs.add_result(replace(result, settings=self.settings), self.exports)
-        outputs.add_raster("confidence", cv2.convertScaleAbs(result.confidence, alpha=255), image)
-        confidence = float(result.confidence.sum(dtype=float) / result.image.valid.sum())
-        picture = result.picture()
-        sheet = thumbnail_sheet(
-            image.shape, lambda *box: picture[box], places := thumbnail_positions(result.classes, result.legend.numbers)
-        )
-        _add_samples(outputs, sheet, places, confidence, result.unusual)
-
-    def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
-        store, classifier, legend = tiling.store, self.model.classifier, self.model.legend
-        scene = tiling.scene.to_grey() if classifier.values.is_grey_in_colour(tiling.scene) else tiling.scene
-        tiling = replace(tiling, scene=scene)
-        scale, rendering = (
-            classifier.values.scale_for(ImageStats.from_scene(scene)),
-            RgbConversion.from_image(sample_image(scene, 16)),
-        )
-        plan = TilePlan(
-            ModelLabeller(classifier, scale, np.uint8),
-            scene.shape,
-            tiling.side,
-            self.pixels_to_keep(scene),
-            "shared",
-            rendering,
-        )
-        tiling.run(plan, legend, outputs, self.settings, self.exports)
-        levels = tiling.pyramid(partial(store.read, "confidence"), 255, smooth=True)
-        outputs.files += levels.write_tiff(outputs.path("confidence", ".tif"), tiling.engine.map, tiling.folder)
-        totals = [store.facts(index, "confidence_sum", "areas") for index in range(len(plan.tiles))]
-        confidence = sum(each or 0 for each, _ in totals) / sum(areas[1:].sum() for _, areas in totals)
-        places = thumbnail_positions(tiling.overview("classes"), legend.numbers)
-        sheet = thumbnail_sheet(scene.shape, lambda *box: rendering.rgb(scene.window(*box)), places)
-        _add_samples(outputs, sheet, places, float(confidence), classifier.is_unusual(scene, scale))
-
-    def pixels_to_keep(self, scene: Scene) -> float:
-        return max(self.min_area, real_area_in_pixels(self.min_real_area, scene) if self.min_real_area else 0)
-
-
-def _add_samples(outputs: Outputs, sheet: np.ndarray, places: list[Any], confidence: float, unusual: bool) -> None:
-    outputs.summary["patches"] = outputs.add_jpeg(f"{PREVIEWS}/patches", sheet, JPEG_SIDE)
-    outputs.summary |= {"patch_counts": list(map(len, places)), "confidence": round(confidence, 3), "unusual": unusual}
+    def run(self, image: Any, outputs: Outputs, tiling: Tiling | None) -> None:
+        min_area = max(self.min_area, real_area_in_pixels(self.min_real_area, image) if self.min_real_area else 0)
+        side = tiling.side if tiling else None
+        found: Any = self.model.classify(image, min_area=min_area, tile=side, workers=current_workers())
+        if tiling:
+            result = tiling.compute(found)
+            confidence, mean, classes = result.confidence, result.mean_confidence(), result.overview("classes")
+            read_rgb = result.rgb_window
+        else:
+            result, classes, picture = found, found.classes, found.picture()
+            confidence = cv2.convertScaleAbs(found.confidence, alpha=255)
+            mean, read_rgb = found.confidence.sum(dtype=float) / found.image.valid.sum(), lambda *box: picture[box]
+        outputs.add_result(result, self.settings, self.exports)
+        outputs.add_raster("confidence", confidence, result.image)
+        positions = thumbnail_positions(classes, result.legend.numbers)
+        outputs.summary |= {
+            "patches": outputs.add_jpeg(f"{PREVIEWS}/patches", thumbnail_sheet(image.shape, read_rgb, positions)),
+            "patch_counts": list(map(len, positions)),
+            "confidence": round(float(mean), 3),
+            "unusual": found.unusual,
+        }
 
 
 def check_classify_options(exports: tuple[str, ...], min_area: float, min_real_area: float | None) -> None:

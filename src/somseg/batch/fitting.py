@@ -2,25 +2,27 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 
-from somseg.api.fit import check_fit_options, unaided_model
+from somseg.api.fit import FitSettings, ModelFitter
 from somseg.api.model import Model, load_model
 from somseg.batch.checksums import cache_key, checksum, fingerprint
 from somseg.batch.folder import STATE, OutputFolder
 from somseg.batch.inputs import InputFile, InputListing
+from somseg.batch.job import describe_error
+from somseg.batch.pool import run_jobs
 from somseg.batch.privacy import strip_paths
 from somseg.batch.reading import ReadOptions
-from somseg.batch.sampling import sample_files
 from somseg.batch.teaching import scribble_files, teach_from_files
-from somseg.classes.feature_sample import FeatureSample
 from somseg.core.atomic import atomic_path, write_bytes
 from somseg.core.errors import OptionError, SomsegError
-from somseg.core.parallel import using_workers, worker_count
+from somseg.core.parallel import current_workers, using_workers
 from somseg.core.progress import Listener
+from somseg.core.scene import Scene
 from somseg.core.version import __version__
 
 MODEL = "model.npz"
@@ -28,6 +30,8 @@ MODEL = "model.npz"
 
 @dataclass(frozen=True)
 class FitOptions:
+    """The options of the `fit` command."""
+
     n_classes: int | None = None
     scribbles: Path | None = None
     scale: float | None = None
@@ -36,24 +40,25 @@ class FitOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_fit_options(
-            self.n_classes, self.scale, self.texture, self.even_brightness, self.seed, bool(self.scribbles)
-        )
+        self.settings()
         if self.scribbles and not self.scribbles.is_dir():
             raise OptionError(f"The scribbles must be a folder, and {self.scribbles} is not one.")
+
+    def settings(self) -> FitSettings:
+        return FitSettings(
+            self.n_classes, self.scale, self.texture, self.even_brightness, self.seed, bool(self.scribbles)
+        )
 
     def fit(
         self, found: InputListing, reading: ReadOptions, workers: int | None, listener: Listener
     ) -> tuple[Model, list[str]]:
-        """The model, and what went wrong with the images that it had to do without."""
-        strokes_of = scribble_files(self.scribbles, found.sources) if self.scribbles else {}
-        sample, problems = sample_files(found, reading, worker_count(workers), listener)
+        """Fit a model on files. Return it, and what went wrong with the images that it had to do without."""
+        files = scribble_files(self.scribbles, found.sources) if self.scribbles else {}
+        problems = [message for _, message in found.failures]
         with using_workers(workers):
-            survey = FeatureSample.from_patches(sample.patches(), self.even_brightness, self.seed)
-            problems = sorted([*problems, *survey.left_out])
-            if not self.scribbles:
-                return unaided_model(survey, self.n_classes, self.scale, self.texture, self.seed), problems
-            return teach_from_files(survey, strokes_of, reading), problems
+            fitter = ModelFitter(_read_images(found.sources, reading, listener, problems), self.settings())
+            model = teach_from_files(fitter, files, reading) if self.scribbles else fitter.fit([])
+        return model, sorted(problems + fitter.sample.left_out)
 
     def fit_into(
         self, folder: OutputFolder, found: InputListing, reading: ReadOptions, workers: int | None, listener: Listener
@@ -94,8 +99,32 @@ class FitOptions:
         return model, problems
 
 
+def _read_images(
+    files: list[InputFile], reading: ReadOptions, listener: Listener, problems: list[str]
+) -> Iterator[Scene]:
+    """Yield the images, read a few at a time on threads. Add a message to `problems` for each that fails."""
+
+    def read(file: InputFile) -> Scene | str:
+        try:
+            return reading.content(file)
+        except (SomsegError, OSError, MemoryError) as error:
+            return describe_error(error, file)
+
+    workers, failed = current_workers(), 0
+    listener.started("Sampling", len(files))
+    for _, image in run_jobs(read, files, lambda: ThreadPoolExecutor(workers), workers + 1):
+        if isinstance(image, str):
+            problems.append(image)
+            failed += 1
+        else:
+            yield image
+        listener.advanced()
+    if failed == len(files):
+        raise SomsegError(" ".join(["There is no image to fit on.", *sorted(problems)[:3]]))
+
+
 def fingerprints(sources: Iterable[InputFile], plane: int | None) -> set[str]:
-    """Of the images that can be read."""
+    """Return the fingerprints of the images that can be read."""
     return {fingerprint(source.path, plane) for source in sources if os.access(source.path, os.R_OK)}
 
 

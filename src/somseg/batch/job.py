@@ -1,29 +1,29 @@
 """One image, from its file to its staged outputs and record."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from somseg.batch.huge import Tiling
 from somseg.batch.inputs import InputFile
 from somseg.batch.outputs import FULL_DISK, Outputs
 from somseg.batch.reading import ReadOptions
 from somseg.batch.records import Record, Records
-from somseg.batch.tasks import Task
+from somseg.batch.tasks import Task, Tiling
 from somseg.core.atomic import remove, set_aside
 from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.parallel import using_workers
 from somseg.io.scenes import release
 from somseg.tiled.engine import ClusterError, TileExecutor
-from somseg.tiled.plan import tile_side
 
 Job = tuple[InputFile, str]  # With the key that its record is to have.
 
 
 @dataclass(frozen=True)
 class Worker:
-    """It writes only under `staged` and `tiles`, so one that outlives its run cannot harm the results."""
+    """Runs a task on one image at a time.
+
+    It writes only under `staged` and `tiles`, so one that outlives its run cannot harm the results.
+    """
 
     task: Task
     reading: ReadOptions
@@ -33,24 +33,12 @@ class Worker:
 
     def __call__(self, job: Job) -> Record | str:
         """Do an image in memory. Returns its record, or what went wrong; only a full disk or a lost cluster raises."""
-        return self._recorded(
-            job, lambda outputs: self.task.run(self.reading.content(job[0], tiled=False), outputs, self.threads)
-        )
+        return self._run(job, None)
 
-    def tiled(self, job: Job, side: int | None, engine: TileExecutor) -> Record | str:
-        """The same, tile by tile. Finished tiles stay until `remove_tiles`."""
-        source, key = job
-
-        def run(outputs: Outputs) -> None:
-            scene = self.reading.content(source, tiled=True)
-            chosen = tile_side(side, scene)
-            folder = self._tiles_of(source) / f"{key[:32]}-{chosen}"
-            for stale in set(folder.parent.glob("*")) - {folder}:
-                remove(set_aside(stale))
-            self.task.run_tiled(Tiling(scene, chosen, engine, folder), outputs)
-
+    def tiled(self, job: Job, side: int | None, executor: TileExecutor) -> Record | str:
+        """Do an image tile by tile. Finished tiles stay until `remove_tiles`."""
         try:
-            return self._recorded(job, run)
+            return self._run(job, Tiling(side, executor, self._tiles_of(job[0]), job[1][:32]))
         finally:
             release()
 
@@ -63,12 +51,12 @@ class Worker:
     def _tiles_of(self, source: InputFile) -> Path:
         return self.tiles / self.staged.path(source.stem).stem
 
-    def _recorded(self, job: Job, run: Callable[[Outputs], None]) -> Record | str:
+    def _run(self, job: Job, tiling: Tiling | None) -> Record | str:
         source, key = job
         try:
-            outputs = Outputs(self.staged.output, source)
+            outputs = Outputs(self.staged.output, source, tiling.executor if tiling else TileExecutor())
             with using_workers(self.threads):
-                run(outputs)
+                self.task.run(self.reading.content(source, tiled=bool(tiling)), outputs, tiling)
             return self.staged.write(key, outputs)
         except Exception as error:  # One image must not cost the others.
             if stops_the_run(error):
@@ -77,12 +65,12 @@ class Worker:
 
 
 def stops_the_run(error: Exception) -> bool:
-    """Whether the next image would fare no better."""
+    """Tell whether the next image would fare no better."""
     return isinstance(error, ClusterError) or (isinstance(error, OSError) and error.errno in FULL_DISK)
 
 
 def describe_error(error: BaseException, source: InputFile) -> str:
-    """One line that names the file."""
+    """Describe an error in one line that names the file."""
     if is_out_of_memory(error):
         text = "there is not enough memory for it. Try fewer --workers."
     elif isinstance(error, OSError) and error.strerror:

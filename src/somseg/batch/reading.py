@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from somseg.api.images import as_scene
 from somseg.batch.inputs import InputFile
+from somseg.core.content import ContentScene
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
-from somseg.core.scene import Scene
 from somseg.io.annotations.folder import AnnotationFolder, warn_unused
 from somseg.io.decoding import files_behind
 from somseg.io.reading import check_options, read_image
@@ -20,6 +19,8 @@ from somseg.io.scenes import FileScene, is_huge_file
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The options that say how each image of a run is read."""
+
     bands: tuple[int | str, ...] | None = None
     plane: int | None = None
     pixel_size: float | None = None
@@ -33,32 +34,32 @@ class ReadOptions:
         object.__setattr__(self, "mask", self.mask and self.mask.absolute())  # A cluster's workers start elsewhere.
         object.__setattr__(self, "_made", time.time_ns())  # Not a field, since it is no setting.
 
-    def read(self, source: InputFile) -> Image:
-        mask = self.mask_for(source)
-        return read_image(source.path, bands=self.bands, plane=self.plane, pixel_size=self.pixel_size, mask=mask)
-
-    def scene(self, source: InputFile) -> FileScene:
-        return FileScene.open(source.path, self.bands, self.plane, self.pixel_size, self.mask_for(source))
-
     def is_huge(self, source: InputFile) -> bool:
         return is_huge_file(source.path, self.plane)
 
-    def image_or_scene(self, source: InputFile) -> Scene:
-        return self.scene(source) if self.is_huge(source) else self.read(source)
+    def read(self, source: InputFile) -> Image:
+        """Read a whole image."""
+        mask = self.mask_for(source)
+        return read_image(source.path, bands=self.bands, plane=self.plane, pixel_size=self.pixel_size, mask=mask)
 
-    def content(self, source: InputFile, tiled: bool | None = None) -> Any:
-        """The image with its frame and fill values masked: in windows if it is `tiled`, as by default a huge one is."""
-        tiled = self.is_huge(source) if tiled is None else tiled
-        return as_scene(self.scene(source) if tiled else self.read(source), keep_frame=self.keep_frame)
+    def open(self, source: InputFile, tiled: bool | None = None) -> Image | FileScene:
+        """Open an image in windows if it is `tiled`, as by default a huge one is, and otherwise read it."""
+        if not (self.is_huge(source) if tiled is None else tiled):
+            return self.read(source)
+        return FileScene.open(source.path, self.bands, self.plane, self.pixel_size, self.mask_for(source))
+
+    def content(self, source: InputFile, tiled: bool | None = None) -> Image | ContentScene:
+        """Open an image likewise, with its frame and fill values masked."""
+        return as_scene(self.open(source, tiled), keep_frame=self.keep_frame)
 
     def files_of(self, source: InputFile) -> list[Path]:
-        """Every file that the image depends on."""
+        """List every file that the image depends on."""
         return [file for path in (source.path, self.mask_for(source)) if path for file in files_behind(path)]
 
     def mask_for(self, source: InputFile) -> Path | None:
         if self.mask is None or not self.mask.is_dir():
             return self.mask
-        folder = _listed(self.mask, self.__dict__["_made"])
+        folder = _list_masks(self.mask, self.__dict__["_made"])
         files = folder.files_for(source.name, layers=False)
         # A mask may lie beside its image, which has the same stem.
         if not (files := [path for path in files if path.resolve() != source.path.resolve()]):
@@ -77,6 +78,6 @@ def annotation_folder(folder: Path, sources: Sequence[InputFile]) -> AnnotationF
 
 
 @lru_cache(maxsize=1)
-def _listed(folder: Path, made: int) -> AnnotationFolder:
+def _list_masks(folder: Path, made: int) -> AnnotationFolder:
     """Each process lists the masks once for each `ReadOptions`, and the list is never sent to another."""
     return AnnotationFolder(folder, {})

@@ -9,22 +9,38 @@ from typing import Any, ClassVar
 import numpy as np
 
 from somseg.api import segment as api
-from somseg.batch.huge import Tiling
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
 from somseg.core.errors import SomsegError, check_choice, check_whole
-from somseg.core.image import Image
+from somseg.core.parallel import current_workers
 from somseg.core.picture import Picture
 from somseg.core.scene import Scene
 from somseg.io.exports import EXPORTS
 from somseg.io.writers.rasters import write_raster
 from somseg.methods.registry import DEFAULT_METHOD, METHODS, MethodName, find_method
 from somseg.regions.geodesy import ground_pixel_size
-from somseg.tiled.plan import TilePlan
+from somseg.tiled.engine import TileExecutor
+from somseg.tiled.lazy import LazyResult
+from somseg.tiled.stored import StoredResult
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How and where one image's tiles are worked on."""
+
+    side: int | None
+    executor: TileExecutor
+    folder: Path  # For finished tiles.
+    key: str  # It changes with the image and the settings.
+
+    def compute(self, result: LazyResult) -> StoredResult:
+        return StoredResult.compute(result, self.folder, self.key, self.executor)
 
 
 class Task(ABC):
+    """What a command does with each image."""
+
     kind: ClassVar[str] = "results"  # Tasks of one kind replace each other's outputs.
-    tiles: ClassVar[bool] = True  # Whether it has `run_tiled`.
+    tiles: ClassVar[bool] = True  # Whether it can work on a huge image in tiles.
 
     @property
     @abstractmethod
@@ -35,10 +51,8 @@ class Task(ABC):
     def settings(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def run(self, image: Image, outputs: Outputs, workers: int) -> None: ...
-
-    def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
-        raise NotImplementedError
+    def run(self, image: Any, outputs: Outputs, tiling: Tiling | None) -> None:
+        """Work on an `Image` or, with a `tiling`, on a `ContentScene`, and write the results."""
 
     @property
     def files(self) -> list[Path]:
@@ -46,12 +60,14 @@ class Task(ABC):
         return []
 
     def overview(self) -> dict[str, Any] | None:
-        """What the report says of classes that all images share."""
+        """Return what the report says of classes that all images share."""
         return None
 
 
 @dataclass(frozen=True)
 class SegmentTask(Task):
+    """The work of `somseg segment`."""
+
     method: MethodName = DEFAULT_METHOD
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
@@ -84,20 +100,20 @@ class SegmentTask(Task):
     def files(self) -> list[Path]:
         return list(METHODS[self.method].files(self.options).values())
 
-    def run(self, image: Image, outputs: Outputs, workers: int) -> None:
-        result = api.segment(image, self.method, seed=self.seed, workers=workers, **self._options_for(image))
-        outputs.add_result(result, self.exports)
+    def run(self, image: Any, outputs: Outputs, tiling: Tiling | None) -> None:
+        method, options = METHODS[self.method], self._options_for(image)
+        if tiling:
+            lazy = api.plan_segmentation(
+                image, method, method.check_options(options), self.seed, tiling.side, tiling.executor
+            )
+            return outputs.add_result(tiling.compute(lazy), self.settings, self.exports)
+        result = api.segment(image, self.method, seed=self.seed, workers=current_workers(), **options)
+        outputs.add_result(result, result.settings, self.exports)
         if self.explain:
-            write_raster(outputs.new("explain", ".png"), result.explain(), None)
+            outputs.files += write_raster(outputs.path("explain", ".png"), result.explain())
         if self.explain and result.has_tree:
             strength = (result.boundary_strength() * 255).round().astype(np.uint8)
             outputs.add_raster("boundaries", strength, image)
-
-    def run_tiled(self, tiling: Tiling, outputs: Outputs) -> None:
-        scene, method = tiling.scene, METHODS[self.method]
-        options = method.check_options(self._options_for(scene))
-        plan = TilePlan.of_method(scene, tiling.side, method, options, self.seed, tiling.engine.map)
-        tiling.run(plan, None, outputs, self.settings, self.exports)
 
     def _options_for(self, scene: Scene | None) -> dict[str, Any]:
         if self.min_real_area is None:
@@ -108,6 +124,8 @@ class SegmentTask(Task):
 
 @dataclass(frozen=True)
 class ForegroundTask(Task):
+    """The work of `somseg foreground`."""
+
     kind: ClassVar[str] = "foreground"
     tiles: ClassVar[bool] = False
 
@@ -119,8 +137,8 @@ class ForegroundTask(Task):
     def settings(self) -> dict[str, Any]:
         return {"method": "foreground"}
 
-    def run(self, image: Image, outputs: Outputs, workers: int) -> None:
-        found = api.foreground(image, workers=workers)
+    def run(self, image: Any, outputs: Outputs, tiling: Tiling | None) -> None:
+        found = api.foreground(image, workers=current_workers())
         alpha = found * np.uint8(255)
         outputs.add_raster("foreground", alpha, image)
         # The background is cleared, not just hidden: a cut-out that is passed on must not carry it.
@@ -129,7 +147,7 @@ class ForegroundTask(Task):
 
 
 def real_area_in_pixels(area: float, scene: Scene) -> float:
-    """From square metres for a map, and otherwise from square micrometres."""
+    """Convert an area from square metres for a map, and otherwise from square micrometres."""
     size = scene.place and ground_pixel_size(scene.place, scene.shape)
     size = size or scene.window(slice(0, 1), slice(0, 1)).pixel_size
     if not size:

@@ -1,6 +1,6 @@
 """The features of some pixels, as rows to fit a scorer on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from somseg.classes.calibration import Calibration
 from somseg.classes.levels import SIGMAS, CellLayout, cells_at
 from somseg.classes.maps import Codebooks, ImagePlanes, map_samples
-from somseg.classes.patches import Patch
+from somseg.classes.patches import Patch, sample_patches
 from somseg.classes.pyramid import whole_levels
 from somseg.core.parallel import parallel_map
+from somseg.core.scene import Scene
 
 POINTS = 12_000
 # How far away, at each level, lies the pixel that shows whether a class carries on: about two windows.
@@ -19,11 +20,14 @@ DISTANCES = (6, 14, 28, 56, 100)
 
 @dataclass(frozen=True, eq=False)
 class PixelFeatures:
+    """The colours of N pixels, and the cells around them at each level."""
+
     colours: np.ndarray  # (N, colour planes)
     cells: np.ndarray  # (N, levels, cell size)
 
     @classmethod
     def at(cls, planes: ImagePlanes, levels: Sequence[np.ndarray], y: np.ndarray, x: np.ndarray) -> "PixelFeatures":
+        """Read the features at some rows and columns of an image whose levels are known."""
         cells = np.stack([cells_at(cells, level, y, x) for level, cells in enumerate(levels)], axis=1)
         return cls(planes.colour_at(y, x).T, cells)
 
@@ -39,32 +43,35 @@ class PixelFeatures:
         return PixelFeatures(self.colours[rows], self.cells[rows])
 
     def rows(self) -> np.ndarray:
+        """Return all the features as one (N, features) matrix."""
         return np.hstack([self.colours, self.cells.reshape(len(self.cells), -1)])
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureSample:
-    """What fitting knows of a collection, before any class."""
+    """The features of a sample of a collection's pixels, on which classes are then fitted."""
 
     values: Calibration
     maps: Codebooks
     points: PixelFeatures
-    partners: (
-        PixelFeatures  # For each point and level, another pixel that level's distance away; its colour is level 0's.
-    )
+    # For each point and level, another pixel that level's distance away. Its colour is that of level 0's.
+    partners: PixelFeatures
     owners: np.ndarray  # Each point's image, from 0.
-    left_out: tuple[str, ...] = ()  # A message for each image whose values are on another scale.
+    left_out: list[str]  # A message for each image that is unlike the others.
 
     @classmethod
-    def from_patches(cls, patches: Sequence[Patch], even_brightness: bool, seed: int) -> "FeatureSample":
-        values = Calibration.fit([(patch.profile, patch.image) for patch in patches], even_brightness)
-        objections = {patch.profile: values.mismatch(patch.profile) for patch in patches}
-        patches = [patch for patch in patches if not objections[patch.profile]]
+    def from_scenes(cls, scenes: Iterable[Scene], even_brightness: bool, seed: int) -> "FeatureSample":
+        """Sample patches, settle their value scale, train the codebooks on them, and measure some pixels."""
+        patches, left_out = sample_patches(scenes)
+        values = Calibration.fit([(patch.stats, patch.image) for patch in patches], even_brightness)
+        mismatches = {patch.stats: values.mismatch(patch.stats) for patch in patches}
+        patches = [patch for patch in patches if not mismatches[patch.stats]]
+        left_out += filter(None, mismatches.values())
         total = sum(patch.area for patch in patches)
         sizes = {patch: max(round(POINTS * patch.area / total), 1) for patch in patches}
 
         def planes_of(patch: Patch) -> ImagePlanes:
-            return ImagePlanes.from_image(patch.image, values.scale_for(patch.profile))
+            return ImagePlanes.from_image(patch.image, values.scale_for(patch.stats))
 
         maps = Codebooks.train(parallel_map(lambda patch: map_samples(planes_of(patch), sizes[patch]), patches, total))
 
@@ -75,18 +82,14 @@ class FeatureSample:
         images = np.unique([patch.owner.hex() for patch in patches], return_inverse=True)[1]
         owners = images.repeat([len(each.colours) for each in points])
         return cls(
-            values,
-            maps,
-            PixelFeatures.concatenate(points),
-            PixelFeatures.concatenate(partners),
-            owners,
-            tuple(filter(None, objections.values())),
+            values, maps, PixelFeatures.concatenate(points), PixelFeatures.concatenate(partners), owners, left_out
         )
 
 
 def _paired_points(
     planes: ImagePlanes, maps: Codebooks, size: int, rng: np.random.Generator
 ) -> tuple[PixelFeatures, PixelFeatures]:
+    """Measure `size` pixels of a patch, and their partners in random directions."""
     levels, here = whole_levels(planes, maps, len(SIGMAS)), np.array(planes.sample(size))
     angles, sides = rng.uniform(0, 2 * np.pi, here.shape[1]), np.array(planes.shape)[:, None]
     directions, places = np.array([np.sin(angles), np.cos(angles)]), []

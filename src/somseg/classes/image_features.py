@@ -1,10 +1,9 @@
-"""An image that strokes are drawn on, and its features under them."""
+"""The features of one image that is taught from."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from somseg.classes.calibration import ImageStats
 from somseg.classes.feature_sample import FeatureSample, PixelFeatures
 from somseg.classes.levels import GRID, SIGMAS, reach
 from somseg.classes.maps import ImagePlanes
@@ -21,32 +20,34 @@ from somseg.core.tiles import Tile, split_into_boxes, whole_box
 
 @dataclass(eq=False)
 class ImageFeatures:
-    image: Scene
-    survey: FeatureSample
-    keep: bool = False  # Whether the features of the whole image are kept.
-    _known: dict[tuple[int, int], PixelFeatures] = field(
-        default_factory=dict
-    )  # If not, those under the last strokes are.
+    """Gives the features under an image's scribbles, and keeps what makes the next stroke quick."""
+
+    scene: Scene
+    sample: FeatureSample
+    cached: bool = False  # Whether the features of the whole image are kept, or only those under the last scribbles.
+    _known: dict[tuple[int, int], PixelFeatures] = field(default_factory=dict)
 
     @cached_property
     def scale(self) -> ValueScale:
-        return self.survey.values.scale_for(ImageStats.from_scene(self.image))
+        return self.sample.values.scale_for_scene(self.scene)
 
-    def points(self, strokes: ScribblePixels) -> PixelFeatures:
-        if self.keep:
-            return PixelFeatures.at(*self._whole, strokes.y, strokes.x)
-        places = list(zip(strokes.y.tolist(), strokes.x.tolist(), strict=True))
+    def at(self, pixels: ScribblePixels) -> PixelFeatures:
+        """Return the features of marked pixels. Of a large image, only the parts around new ones are read."""
+        if self.cached:
+            return PixelFeatures.at(*self._whole, pixels.y, pixels.x)
+        places = list(zip(pixels.y.tolist(), pixels.x.tolist(), strict=True))
         y, x = np.array([place for place in places if place not in self._known], np.intp).reshape(-1, 2).T
         for chosen, box in by_tile(y, x):
-            rows, columns = Tile.around(box, self.image.shape, reach(len(SIGMAS), True), GRID).outer
-            features = self._features(self.image.window(rows, columns))
+            rows, columns = Tile.around(box, self.scene.shape, reach(len(SIGMAS), True), GRID).outer
+            features = self._features(self.scene.window(rows, columns))
             found = PixelFeatures.at(*features, y[chosen] - rows.start, x[chosen] - columns.start)
             self._known |= {(y.item(at), x.item(at)): found.at_rows(np.array([row])) for row, at in enumerate(chosen)}
         self._known = {place: self._known[place] for place in places}
         return PixelFeatures.concatenate([self._known[place] for place in places])
 
     def classify(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-        (planes, levels), shape = self._whole, self.image.shape
+        """Return the (H, W) classes and confidence of the whole image, from its kept features."""
+        (planes, levels), shape = self._whole, self.scene.shape
         classes, confidence = np.empty(shape, scorer.dtype), np.empty(shape, np.float32)
         strips = split_into_boxes(shape, -(-shape[0] // 512), 1)
         parallel_map(lambda box: scorer.classify(planes, levels, box, box, classes, confidence), strips, classes.size)
@@ -54,8 +55,8 @@ class ImageFeatures:
 
     @cached_property
     def _whole(self) -> tuple[ImagePlanes, list[np.ndarray]]:
-        return self._features(self.image.window(*whole_box(self.image.shape)))
+        return self._features(self.scene.window(*whole_box(self.scene.shape)))
 
     def _features(self, image: Image) -> tuple[ImagePlanes, list[np.ndarray]]:
         planes = ImagePlanes.from_image(image, self.scale)
-        return planes, whole_levels(planes, self.survey.maps, len(SIGMAS))
+        return planes, whole_levels(planes, self.sample.maps, len(SIGMAS))

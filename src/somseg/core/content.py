@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.frames import content_box
-from somseg.core.image import Georeference, Image
+from somseg.core.image import Georeference, Image, to_grey
 from somseg.core.scale import eight_bit_step, usual_range
 from somseg.core.scene import Scene, read_windows, typical_values
 from somseg.core.tiles import Box, shift_box, whole_box
@@ -26,7 +26,7 @@ class Content:
 
     @classmethod
     def from_scene(cls, scene: Scene, keep_frame: bool = False) -> "Content":
-        """Look at a sample of an image."""
+        """Find an image's frame and fill values, from a sample of it."""
         fill_values, level = tuple[float, ...](), 1.0
         if scene.window(slice(0, 1), slice(0, 1)).pixels.dtype != np.uint8:
             sample = typical_values(scene)
@@ -35,7 +35,7 @@ class Content:
             level = eight_bit_step(sample) or 0.0
         return cls(whole_box(scene.shape) if keep_frame else content_box(scene, level), fill_values)
 
-    def applied(self, window: Image, top: int = 0, left: int = 0) -> Image:
+    def apply(self, window: Image, top: int = 0, left: int = 0) -> Image:
         """Mask what is not content in a window that starts at that row and column."""
         pixels, (rows, columns) = window.pixels, shift_box(self.box, -top, -left)
         if max(rows.start, columns.start) > 0 or rows.stop < window.shape[0] or columns.stop < window.shape[1]:
@@ -47,14 +47,14 @@ class Content:
             vast = max(-least, most) >= VAST
             if present := [v for v in self.fill_values if (vast if v == VAST else least - 1 <= v <= most)]:
                 window = window.masked(~_is_fill(pixels, tuple(present)))
-        return window.to_grey() if self.grey else window
+        return to_grey(window) if self.grey else window
 
 
 @dataclass(frozen=True, eq=False)
 class ContentScene:
     """A scene whose windows have only their content unmasked."""
 
-    source: Any  # A `FileScene` or an `ArrayScene`.
+    source: Any  # A `FileScene` or an `ArrayScene`, which are in higher layers.
     content: Content
 
     @property
@@ -73,19 +73,21 @@ class ContentScene:
     def place(self) -> Georeference | None:
         return self.source.place
 
-    def to_grey(self) -> "ContentScene":
-        return replace(self, content=replace(self.content, grey=True))
-
     def window(self, rows: slice, columns: slice) -> Image:
         return self.windows([(rows, columns)])[0]
 
     def windows(self, boxes: list[Box]) -> list[Image]:
         pairs = zip(read_windows(self.source, boxes), boxes, strict=True)
-        return [self.content.applied(window, rows.start, columns.start) for window, (rows, columns) in pairs]
+        return [self.content.apply(window, rows.start, columns.start) for window, (rows, columns) in pairs]
+
+
+def as_grey(scene: Image | ContentScene) -> Image | ContentScene:
+    """Take one band of three that are equal: now, or as each window is read."""
+    return to_grey(scene) if isinstance(scene, Image) else replace(scene, content=replace(scene.content, grey=True))
 
 
 def _fill_values_outside(sample: np.ndarray) -> tuple[float, ...]:
-    """Those that cannot be measurements, to judge by (N, C) values that are."""
+    """List the fill values that cannot be measurements, to judge by (N, C) values that are."""
     lows, highs = usual_range(sample)
     low, high = lows.min(), highs.max()
     below = [v for v in FILL_VALUES if v < 0 and (low >= 0 or v < low - (high - low))]
@@ -95,7 +97,7 @@ def _fill_values_outside(sample: np.ndarray) -> tuple[float, ...]:
 
 
 def _is_fill(values: np.ndarray, fill_values: tuple[float, ...]) -> np.ndarray:
-    """For each pixel, whether any band holds one of them."""
+    """Tell for each pixel of (..., C) values whether any band holds a fill value."""
     found = np.zeros(values.shape, bool)
     for value in fill_values:
         found |= np.abs(values) >= VAST if value == VAST else values == value

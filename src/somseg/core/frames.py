@@ -13,7 +13,7 @@ from somseg.core.kernels.jit import kernel
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box, box_shape, whole_box
 
-SAMPLES = 64  # Along each edge.
+SAMPLES = 64  # Along other edge.
 EDGE_LINES = 8  # A JPEG block. A data bar may also start this far in.
 RINGING = 24  # Grey levels by which JPEG disturbs a flat band beside a picture.
 LEAST_CONTENT = 0.3  # Of the area; an upright video in a wide letterbox has .32. Anything less is an object.
@@ -25,6 +25,8 @@ _SIDES = list(product((0, 1), (False, True)))  # Top, bottom, left, right: the a
 
 @dataclass(frozen=True, eq=False)
 class _Band:
+    """A flat band along one side, which may or may not be a frame."""
+
     depth: int
     colour: np.ndarray
     straight: float  # The share of the whole line along which it ends.
@@ -47,7 +49,9 @@ def content_box(scene: Scene, level: float) -> Box:
         starts = (_lines_of(last if far else first, axis, far, EDGE_LINES, np.s_[::2]) for axis, far in _SIDES)
         if not any(possible := [_may_start_a_band(lines, level) for lines in starts]):
             break
-        bands = [_band(scene, box, *side, level) if may else None for side, may in zip(_SIDES, possible, strict=True)]
+        bands = [
+            _find_band(scene, box, *side, level) if may else None for side, may in zip(_SIDES, possible, strict=True)
+        ]
         top, bottom, left, right = (_frame_depth(side, bands, level) for side in range(4))
         inner = slice(box[0].start + top, box[0].stop - bottom), slice(box[1].start + left, box[1].stop - right)
         height, width = box_shape(inner)
@@ -60,29 +64,29 @@ def content_box(scene: Scene, level: float) -> Box:
 
 
 def _frame_depth(side: int, bands: list[_Band | None], level: float) -> int:
-    """The depth of one side's band if it is a frame, and 0 if it is the ground around objects.
+    """Return the depth of one side's band if it is a frame, and 0 if it is the ground around objects.
 
     Ground also shows between objects, and ends in a straight line on few of their sides.
     """
     if (band := bands[side]) is None:
         return 0
     alike = {n: b for n, b in enumerate(bands) if b and np.abs(b.colour - band.colour).max() <= RINGING * level}
-    straight = np.mean([each.straight_inside for each in alike.values()]) >= MOSTLY_STRAIGHT
-    together = len(alike) > 1 and straight and not any(each.recurs for each in alike.values())
+    straight = np.mean([other.straight_inside for other in alike.values()]) >= MOSTLY_STRAIGHT
+    together = len(alike) > 1 and straight and not any(other.recurs for other in alike.values())
     alone = band.straight >= (STRAIGHT if set(alike) <= {side, side ^ 1} else 0.98)  # The latter is the opposite side.
     return band.depth if together or (alone and (len(alike) > 1 or not band.needs_a_twin)) else 0
 
 
-def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band | None:
-    """The flat band along one side of a box, if there is one."""
+def _find_band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band | None:
+    """Find the flat band along one side of a box, if there is one."""
     side, along = box_shape(box)[axis], box[1 - axis]
 
     def lines(count: int, positions: np.ndarray, skipped: int = 0) -> np.ndarray:
         count = min(count, side - skipped)
         start = box[axis].stop - skipped - count if far else box[axis].start + skipped
         groups = [positions] if positions[-1] - positions[0] <= 8192 else np.split(positions, 8)
-        boxes = [(slice(start, start + count), slice(int(each[0]), int(each[-1]) + 1)) for each in groups]
-        windows = (scene.window(*each[:: -1 if axis else 1]) for each in boxes)
+        boxes = [(slice(start, start + count), slice(int(other[0]), int(other[-1]) + 1)) for other in groups]
+        windows = (scene.window(*other[:: -1 if axis else 1]) for other in boxes)
         return np.hstack([_lines_of(w, axis, far, count, at - at[0]) for w, at in zip(windows, groups, strict=True)])
 
     positions = _sample_positions(along)
@@ -90,15 +94,15 @@ def _band(scene: Scene, box: Box, axis: int, far: bool, level: float) -> _Band |
     if np.isnan(edge).mean() > 0.5 or not _may_start_a_band(edge, level):
         return None
     if not _flat_lines(edge, level).any():
-        return _measured(lines(2 * EDGE_LINES, positions), side, level)
+        return _measure_band(lines(2 * EDGE_LINES, positions), side, level)
     blocks = [lines(_BLOCK_LINES, positions)]
     while (read := _BLOCK_LINES * len(blocks)) < side and _flat_lines(blocks[-1][-128:], level).any():
         blocks.append(lines(_BLOCK_LINES, positions, read))
-    return _measured(np.vstack(blocks), side, level)
+    return _measure_band(np.vstack(blocks), side, level)
 
 
-def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
-    """From (lines, positions, bands) values that run inward from the edge, with NaN where masked."""
+def _measure_band(lines: np.ndarray, side: int, level: float) -> _Band | None:
+    """Find where a band ends, in (lines, positions, bands) values from the edge inward, with NaN where masked."""
     flat = _flat_lines(lines[:EDGE_LINES], level)
     inset = not flat[0] and flat.mean() > 0.5  # As some instruments draw their data bar.
     first = np.concatenate(lines[: EDGE_LINES if inset or np.isnan(lines[0]).all() else 1])
@@ -139,7 +143,7 @@ def _measured(lines: np.ndarray, side: int, level: float) -> _Band | None:
 
 @kernel
 def _may_start_a_band(lines: np.ndarray, level: float) -> bool:
-    """Whether a line is flat, or the first is as flat as JPEG leaves a narrow band and unlike the last."""
+    """Tell whether a line is flat, or the first is as flat as JPEG leaves a narrow band and unlike the last."""
     for line in lines:
         if _is_flat(line, level):
             return True
@@ -156,7 +160,7 @@ def _flat_lines(lines: np.ndarray, level: float) -> np.ndarray:
 
 @kernel
 def _is_flat(line: np.ndarray, tolerance: float) -> bool:
-    """Whether nearly all of (positions, bands) values equal those half a line away. NaN equals anything."""
+    """Tell whether nearly all of (positions, bands) values equal those half a line away. NaN equals anything."""
     half, uneven = len(line) // 2, 0
     for position in range(half):
         for band in range(line.shape[1]):
@@ -170,7 +174,7 @@ def _is_black_or_white(colour: np.ndarray, level: float) -> bool:
 
 
 def _sample_positions(span: slice) -> np.ndarray:
-    """Evenly spread or, along a huge edge, in a few groups, so that most tiles stay unread."""
+    """Pick positions evenly or, along a huge edge, in a few groups, so that most tiles stay unread."""
     length = span.stop - span.start
     if length <= 8192:
         return span.start + (2 * np.arange(SAMPLES) + 1) * length // (2 * SAMPLES)
@@ -178,7 +182,7 @@ def _sample_positions(span: slice) -> np.ndarray:
 
 
 def _lines_of(window: Image, axis: int, far: bool, count: int, positions: np.ndarray | slice) -> np.ndarray:
-    """(count, positions, bands): rows (axis 0) or columns, inward from one side of a window; NaN where masked."""
+    """Read rows (axis 0) or columns inward from a window's side, as (count, positions, bands); NaN if masked."""
     lines = slice(None, -count - 1, -1) if far else slice(count)
     values = window.pixels.swapaxes(0, axis)[lines, positions].astype(float, order="C")
     if window.mask is not None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from somseg.core.axes import without_spare_axes
 from somseg.core.errors import SomsegError, check_whole
@@ -20,7 +21,7 @@ class Georeference:
     transform: tuple[float, ...]  # a to f of: map x = a x + b y + c, map y = d x + e y + f, from the top left corner.
 
     def from_pixel(self, x: int, y: int) -> "Georeference":
-        """The place of a window whose top left corner is there."""
+        """Return the place of a window whose top left corner is there."""
         a, b, c, d, e, f = self.transform
         return Georeference(self.crs, (a, b, a * x + b * y + c, d, e, d * x + e * y + f))
 
@@ -29,15 +30,30 @@ class Georeference:
 class Image:
     """Pixels at full depth, and what is known about them.
 
+    `read_image` gives one, and every function that takes an image takes one.
+
     Attributes
     ----------
     pixels : (H, W, C) array
-    mask : (H, W) bool array, or None when every pixel counts
-    name : what messages call the image
-    place : the georeference, if known
-    pixel_size : a pixel's width and height in micrometres, if known
-    band_names : if the file names its bands
-    position : for one plane of a stack, its depth and time indices (z, t), from 0
+        The stored values.
+    mask : (H, W) bool array or None
+        True where a pixel counts; None when all do.
+    name : str
+        What messages call the image.
+    place : Georeference or None
+        Where it lies on a map: `crs` as WKT, and the six numbers of an affine `transform`.
+    pixel_size : (float, float) or None
+        A pixel's width and height in micrometres.
+    band_names : tuple of str or None
+        The names that the file gives its bands.
+    position : (int, int) or None
+        For one plane of a stack, its depth and time indices (z, t), from 0.
+
+    Examples
+    --------
+    >>> image = somseg.Image(photo, pixel_size=(0.5, 0.5))
+    >>> "area_um2" in somseg.segment(image).table()
+    True
     """
 
     pixels: np.ndarray
@@ -51,9 +67,31 @@ class Image:
 
     @classmethod
     def from_array(
-        cls, array: Any, name: str = "The image", bands_last: bool = False, channel_axis: int | None = None
+        cls, array: ArrayLike, name: str = "The image", bands_last: bool = False, channel_axis: int | None = None
     ) -> "Image":
-        """Check an (H, W) or (H, W, C) array. NaN, infinity and a masked array's mask do not count."""
+        """Check an array and wrap it. NaN, infinity and a masked array's mask do not count.
+
+        Parameters
+        ----------
+        array : (H, W) or (H, W, C) array
+            Real numbers of any type.
+        name : str
+            What messages call the image.
+        bands_last : bool
+            Whether the last axis is known to hold the bands, whatever the shape suggests.
+        channel_axis : int, optional
+            The axis that holds the bands.
+
+        Returns
+        -------
+        Image
+            The array in native, contiguous form.
+
+        Examples
+        --------
+        >>> somseg.Image.from_array(np.zeros((5, 40, 60)), channel_axis=0).pixels.shape
+        (40, 60, 5)
+        """
         if channel_axis is not None:
             array, bands_last = with_bands_last(np.asanyarray(array), channel_axis, name), True
         pixels = _checked_pixels(array, name, bands_last)
@@ -66,10 +104,12 @@ class Image:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The height and width."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
     @property
     def bands(self) -> int:
+        """The number of bands."""
         return self.pixels.shape[2]
 
     @cached_property
@@ -78,25 +118,44 @@ class Image:
         return np.ones(self.shape, bool) if self.mask is None else self.mask
 
     def window(self, rows: slice, columns: slice) -> "Image":
-        """A view of some pixels. It has no place, since the image's would be wrong for it."""
+        """Take a view of some pixels.
+
+        Parameters
+        ----------
+        rows, columns : slice
+            The box to take.
+
+        Returns
+        -------
+        Image
+            The window. It has no place, since the image's would be wrong for it.
+
+        Examples
+        --------
+        >>> somseg.Image(photo).window(slice(0, 10), slice(5, 25)).shape
+        (10, 20)
+        """
         mask = None if self.mask is None else self.mask[rows, columns]
         return replace(self, pixels=self.pixels[rows, columns], mask=mask, place=None)
 
-    def to_grey(self) -> "Image":
-        """The one band of a grey image that was saved as colour."""
-        if not is_grey(self.pixels if self.mask is None else self.pixels[self.mask]):
-            raise SomsegError(f"{self.name} has 3 bands, with colour in places, but the model was fitted on 1.")
-        return replace(self, pixels=self.pixels[:, :, :1].copy(), band_names=None)
+    def masked(self, mask: ArrayLike | None) -> "Image":
+        """Leave out more pixels.
 
-    def padded(self, top: int, left: int) -> "Image":
-        """With its first row and column repeated."""
-        if not (top or left):
-            return self
-        mask = None if self.mask is None else np.pad(self.mask, ((top, 0), (left, 0)), "edge")
-        return replace(self, pixels=np.pad(self.pixels, ((top, 0), (left, 0), (0, 0)), "edge"), mask=mask, place=None)
+        Parameters
+        ----------
+        mask : (H, W) array or None
+            True where a pixel counts.
 
-    def masked(self, mask: Any) -> "Image":
-        """The same image, counting only the pixels where `mask` is also true."""
+        Returns
+        -------
+        Image
+            The same pixels, which count only where they did before and `mask` is true.
+
+        Examples
+        --------
+        >>> somseg.Image.from_array([[1, 2]]).masked([[True, False]]).valid.tolist()
+        [[True, False]]
+        """
         if mask is None:
             return self
         mask = without_spare_axes(np.asarray(mask), self.shape)
@@ -110,15 +169,22 @@ class Image:
         return self if counts.all() else replace(self, mask=counts)
 
 
+def to_grey(image: Image) -> Image:
+    """Take the one band of a grey image that was saved as colour."""
+    if not is_grey(image.pixels if image.mask is None else image.pixels[image.mask]):
+        raise SomsegError(f"{image.name} has 3 bands, with colour in places, but the model was fitted on 1.")
+    return replace(image, pixels=image.pixels[:, :, :1].copy(), band_names=None)
+
+
 def looks_bands_first(shape: tuple[int, ...]) -> bool:
-    """Whether the first of three axes may well hold bands or planes, and the last one columns."""
+    """Tell whether the first of three axes may well hold bands or planes, and the last one columns."""
     if len(shape) != 3 or shape[2] <= 16:
         return False
     return shape[2] >= min(shape[:2]) and (shape[0] != shape[1] or shape[1] == shape[2])
 
 
 def with_bands_last(array: Any, channel_axis: int, name: str) -> Any:
-    """A view of a NumPy or Dask array."""
+    """Move an axis of a NumPy or Dask array last, without copying."""
     check_whole("channel_axis", channel_axis, -3, 2)
     if array.ndim != 3:
         raise SomsegError(f"{name} has shape {array.shape}, but channel_axis is for arrays of three axes.")
@@ -126,12 +192,12 @@ def with_bands_last(array: Any, channel_axis: int, name: str) -> Any:
 
 
 def is_grey(values: np.ndarray) -> bool:
-    """Whether the last axis holds three equal bands."""
+    """Tell whether the last axis holds three equal bands."""
     return values.shape[-1] == 3 and all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
 
 
 def check_form(array: Any, name: str, bands_last: bool) -> np.ndarray:
-    """An (H, W, C) view of an array whose type and shape are an image's."""
+    """Return an (H, W, C) view of an array, or raise if its type or shape is no image's."""
     try:
         pixels = np.asarray(array)
     except ValueError as error:

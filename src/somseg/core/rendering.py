@@ -17,6 +17,8 @@ _OPPONENT_AXES = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [
 
 @dataclass(frozen=True, eq=False)
 class RgbConversion:
+    """Turns an image, or any window of it, into 8-bit RGB."""
+
     bands: int  # The first so many are used.
     scale: ValueScale | None = None  # None leaves 8-bit values as they are.
     mixing: tuple[np.ndarray, np.ndarray] | None = None
@@ -24,6 +26,7 @@ class RgbConversion:
 
     @classmethod
     def from_image(cls, image: Image) -> "RgbConversion":
+        """Choose the scale, and for other than one or three bands the false colours, that suit an image."""
         image = image if image.bands in (1, 3) else sample_image(image)  # As a tiled run does, so the two agree.
         pixels, bands = image.pixels, image.pixels.shape[2]
         if bands in (2, 4):
@@ -37,7 +40,7 @@ class RgbConversion:
         return cls(bands, scale, mixing)
 
     def stretched(self, rgb: np.ndarray, mask: np.ndarray | None) -> "RgbConversion":
-        """The same, with the contrast of a dim or hazy picture restored. `rgb` is what this one gives."""
+        """Return the same, with the contrast of a dim or hazy picture restored. `rgb` is what this one gives."""
         image = Image(rgb, mask)
         sample = sample_rows(image, 4096)
         if np.ptp(sample) >= DIM_RANGE:
@@ -50,6 +53,7 @@ class RgbConversion:
         return replace(self, stretch=levels.round().clip(0, 255).astype(np.uint8))
 
     def rgb(self, image: Image) -> np.ndarray:
+        """Convert an image to (H, W, 3) uint8."""
         rgb = self._levels(image)
         return rgb if self.stretch is None else cv2.LUT(rgb, self.stretch)
 
@@ -73,7 +77,7 @@ class RgbConversion:
 
 
 def _false_colour(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Matrix and offset that show the three strongest principal components as lightness and two hues."""
+    """Find the matrix and offset that show the three strongest principal components as lightness and two hues."""
     centred = sample.astype(np.float64) - sample.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
     axes *= np.where(axes.sum(axis=0) < 0, -1, 1)

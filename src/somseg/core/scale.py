@@ -52,7 +52,7 @@ class ValueScale:
         return cls(low, np.where(high > low, high, low + np.maximum(np.abs(low), 1)))
 
     def apply(self, pixels: np.ndarray) -> np.ndarray:
-        """(..., C) values as float32 in 0..255. NaN becomes 0."""
+        """Convert (..., C) values to float32 in 0..255. NaN becomes 0."""
         exact = np.float32 if pixels.dtype.itemsize <= 2 or pixels.dtype == np.float32 else np.float64
         # Whole rows at once: NumPy is slow over a last axis as short as the bands.
         rows = pixels.reshape(-1, pixels.shape[-2] * pixels.shape[-1])
@@ -67,7 +67,7 @@ class ValueScale:
 
 
 def sample_rows(image: Image, size: int = SAMPLE_PIXELS) -> np.ndarray:
-    """About `size` valid pixels as (N, C), from evenly spaced rows."""
+    """Take about `size` valid pixels as (N, C), from evenly spaced rows."""
     pixels, mask = image.pixels, image.mask
     if mask is None:
         step = max(pixels.shape[0] * pixels.shape[1] // size, 1)
@@ -77,7 +77,7 @@ def sample_rows(image: Image, size: int = SAMPLE_PIXELS) -> np.ndarray:
 
 
 def eight_bit_step(sample: np.ndarray) -> float | None:
-    """The stored size of one grey level, if some values are those of an 8-bit picture."""
+    """Return the stored size of one grey level, if some values are those of an 8-bit picture."""
     if sample.dtype == np.uint8:
         return 1.0
     top = float(sample.max())
@@ -90,7 +90,7 @@ def eight_bit_step(sample: np.ndarray) -> float | None:
 
 
 def usual_range(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each band's range in (N, C) values, less the few most extreme, and any that may be fill values."""
+    """Find each band's range in (N, C) values, less the few most extreme, and any that may be fill values."""
     ranges = []
     for band in np.sort(sample[:: len(sample) // 4096 | 1].T.astype(float, order="C"), axis=1):
         starts = np.flatnonzero(band[1:] != band[:-1]) + 1
@@ -103,7 +103,7 @@ def usual_range(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def used_range(images: Sequence[Image], sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each band's extremes over every valid pixel, but for hot pixels, dead pixels and fill values.
+    """Find each band's extremes over every valid pixel, but for hot pixels, dead pixels and fill values.
 
     A far-out value is signal, however rare, if it is part of an object: with far-out neighbours, and not all of
     one value. `sample` holds (N, C) of the images' values.
@@ -124,7 +124,7 @@ def used_range(images: Sequence[Image], sample: np.ndarray) -> tuple[np.ndarray,
 
 
 def is_noise(sample: np.ndarray) -> bool:
-    """Whether neighbours in (N, C) values differ about as much as any two pixels do."""
+    """Tell whether neighbours in (N, C) values differ about as much as any two pixels do."""
     values = np.asfortranarray(sample[:: len(sample) // 4096 | 1], float)
     neighbours = sample[1 :: len(sample) // 4096 | 1]
     steps = values[: len(neighbours)] - neighbours
@@ -137,7 +137,7 @@ def _noise(sample: np.ndarray) -> np.ndarray:
 
 
 def _limits(image: Image) -> np.ndarray:
-    """(2, C): each band's least and greatest value, masked ones included."""
+    """Return each band's least and greatest value as (2, C), masked ones included."""
     rows = image.pixels.reshape(image.shape[0], -1)  # NumPy is slow over a last axis as short as the bands.
     strips = map_row_blocks(lambda some: (rows[some].min(axis=0), rows[some].max(axis=0)), image.shape, 32)
     ends = np.reshape(strips, (-1, rows.shape[1]))
@@ -145,7 +145,7 @@ def _limits(image: Image) -> np.ndarray:
 
 
 def _extremes(image: Image, band: int, limits: np.ndarray, low: float, high: float) -> np.ndarray:
-    """The ends of what lies near the usual range in one band, and the values of far-out blobs."""
+    """Return the ends of what lies near the usual range in one band, and the values of far-out blobs."""
     values, reach = image.pixels[:, :, band], (high - low) / 2 or np.inf
     if image.mask is not None:
         values = np.where(image.mask, values, values.dtype.type(low))

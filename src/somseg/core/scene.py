@@ -15,7 +15,7 @@ PATCH_SIDE, PATCH_MARGIN, PATCHES = 256, 32, 144
 
 
 class Scene(Protocol):
-    """An `Image` is one, as are a huge file and a Dask array."""
+    """An image that can be read a window at a time: an `Image`, a huge file or a Dask array."""
 
     @property
     def shape(self) -> tuple[int, int]: ...
@@ -39,14 +39,14 @@ def is_huge(shape: tuple[int, ...], pixel_bytes: int, most_pixels: int | None = 
 
 
 def read_windows(scene: Scene, boxes: list[Box]) -> Iterator[Image]:
-    """A scene that has `windows` reads many together faster than one by one."""
+    """Read some boxes. A scene that has `windows` reads many together faster than one by one."""
     for first in range(0, len(boxes), 256):
         some = boxes[first : first + 256]
         yield from scene.windows(some) if hasattr(scene, "windows") else (scene.window(*box) for box in some)
 
 
 def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
-    """About `count` evenly spread windows that hold valid pixels; all of a scene that is no larger."""
+    """Read about `count` evenly spread windows that hold valid pixels; all of a scene that is no larger."""
     density = 1
     while True:
         boxes = list(_grid(scene.shape, side, count * density))
@@ -60,21 +60,16 @@ def sample_windows(scene: Scene, side: int, count: int) -> list[Image]:
 
 
 def typical_values(scene: Scene) -> np.ndarray:
-    """(N, bands) valid values, from the same small windows whether the image is in memory or not."""
+    """Sample (N, bands) valid values, from the same small windows whether the image is in memory or not."""
     if isinstance(scene, Image) and scene.mask is None:  # The same values, without an `Image` for each window.
         boxes = list(_grid(scene.shape, 16, 64))
         return np.concatenate([scene.pixels[box].reshape(-1, scene.bands) for box in boxes])
-    return valid_values(sample_windows(scene, 16, 64))
-
-
-def valid_values(windows: list[Image]) -> np.ndarray:
-    """(N, bands)"""
-    bands = windows[0].pixels.shape[2]
-    return np.concatenate([w.pixels.reshape(-1, bands) if w.mask is None else w.pixels[w.mask] for w in windows])
+    windows = sample_windows(scene, 16, 64)
+    return np.concatenate([w.pixels.reshape(-1, w.bands) if w.mask is None else w.pixels[w.mask] for w in windows])
 
 
 def sample_image(scene: Scene, patches: int = PATCHES) -> Image:
-    """A column of patches, masked where a filter would see across their seams. A small scene is taken whole."""
+    """Sample a column of patches, masked where a filter would see across their seams. A small scene is taken whole."""
     if scene.shape[0] * scene.shape[1] <= patches * PATCH_SIDE**2:
         return scene.window(*whole_box(scene.shape))
     windows = sample_windows(scene, PATCH_SIDE, patches)

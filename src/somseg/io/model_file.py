@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,50 +22,46 @@ from somseg.som.palette import Palette
 
 FORMAT = 1
 MAX_BYTES = 1 << 26  # Unpacked. The largest real model is a few megabytes.
+ByClass = Mapping[int, Any]
+ModelParts = tuple[Classifier, ByClass, ByClass, Mapping[str, Any], ByClass | None]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ModelContents:
-    classifier: Classifier
-    names: Mapping[int, str]
-    colours: Mapping[int, str]
-    settings: Mapping[str, Any]
-    accuracy: Mapping[int, float | None] | None = None
-
-
-def write_model(path: Path, model: ModelContents) -> None:
+def write_model(path: Path, **parts: Any) -> None:
+    """Write the parts of a model, as `model_arrays` takes them."""
     with atomic_path(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, **model_arrays(model))
+        np.savez_compressed(file, **model_arrays(**parts))
 
 
-def model_arrays(model: ModelContents) -> dict[str, Any]:
-    values, maps, scorer = model.classifier.values, model.classifier.maps, model.classifier.scorer
+def model_arrays(
+    classifier: Classifier, names: ByClass, colours: ByClass, settings: Mapping[str, Any], accuracy: ByClass | None
+) -> dict[str, Any]:
+    """Turn the parts of a model into the named arrays of its file."""
+    values, maps, scorer = classifier.values, classifier.maps, classifier.scorer
     classes = [
-        {
-            "number": number,
-            "name": name,
-            "colour": model.colours[number],
-            "accuracy": (model.accuracy or {}).get(number),
-        }
-        for number, name in model.names.items()
+        {"number": number, "name": name, "colour": colours[number], "accuracy": (accuracy or {}).get(number)}
+        for number, name in names.items()
     ]
-    about = {"somseg": __version__, "settings": dict(model.settings), "classes": classes, "textured": scorer.textured}
+    about = {"somseg": __version__, "settings": dict(settings), "classes": classes, "textured": scorer.textured}
     about |= {name: getattr(values, name) for name in ("storage", "brightness", "pixel_size", "band_names", "levels")}
-    about["has_accuracy"] = model.accuracy is not None
+    about["has_accuracy"] = accuracy is not None
     arrays = {"format": FORMAT, "about": json.dumps(about), "low": values.scale.low, "high": values.scale.high}
-    for name, each in ("colour", maps.colour), ("texture", maps.texture):
-        arrays |= {f"{name}_prototypes": each.palette.prototypes, f"{name}_errors": [each.usual_error, each.rare_error]}
+    for name, codebook in ("colour", maps.colour), ("texture", maps.texture):
+        arrays |= {
+            f"{name}_prototypes": codebook.palette.prototypes,
+            f"{name}_errors": [codebook.usual_error, codebook.rare_error],
+        }
     return arrays | {name: getattr(scorer, name) for name in ("numbers", "bias", "of_pixel", "of_levels")}
 
 
-def read_model(path: Path) -> ModelContents:
+def read_model(path: Path) -> ModelParts:
+    """Read a model's parts, in the order in which `model_arrays` takes them. A damaged file is refused."""
     try:
         with path.open("rb") as opened, np.load(opened, allow_pickle=False) as file:
             if sum(entry.file_size for entry in file.zip.infolist()) > MAX_BYTES:
                 raise ValueError("it is far too large")
             version = int(file["format"])
             if version <= FORMAT:
-                return _contents(dict(file))
+                return _parse(dict(file))
     except Exception as error:  # NumPy, zipfile and zlib raise all kinds on a damaged file.
         if isinstance(error, OSError) and error.strerror:
             raise SomsegError(f"Cannot read the model {path}: {error.strerror}.") from error
@@ -76,12 +71,12 @@ def read_model(path: Path) -> ModelContents:
     )
 
 
-def _contents(arrays: Mapping[str, np.ndarray]) -> ModelContents:
+def _parse(arrays: Mapping[str, np.ndarray]) -> ModelParts:
     def array(name: str, *shape: int) -> np.ndarray:
         _check(arrays[name].shape == shape and np.isfinite(arrays[name]).all())  # Kernels do not check bounds.
         return arrays[name]
 
-    def shared_map(name: str, planes: int) -> Codebook:
+    def codebook(name: str, planes: int) -> Codebook:
         errors = array(f"{name}_errors", 2)
         _check(errors.min() > 0)
         return Codebook(Palette(LATTICE, array(f"{name}_prototypes", LATTICE.size, planes)), *errors.tolist())
@@ -93,7 +88,7 @@ def _contents(arrays: Mapping[str, np.ndarray]) -> ModelContents:
     known = [about[name] and tuple(about[name]) for name in ("pixel_size", "band_names")]
     numbers = array("numbers", columns).astype(np.int32)
     weights = array("of_pixel", layout.colour_planes, columns), array("of_levels", levels, layout.size, columns)
-    maps = Codebooks(shared_map("colour", layout.colour_planes), shared_map("texture", TEXTURE_PLANES))
+    maps = Codebooks(codebook("colour", layout.colour_planes), codebook("texture", TEXTURE_PLANES))
     floor, greatest_floor, top = map(float, about.get("levels") or _levels_of(maps.colour.palette.prototypes, scale))
     classifier = Classifier(
         Calibration(scale, about["storage"], about["brightness"], known[0], known[1], (floor, greatest_floor, top)),
@@ -106,13 +101,11 @@ def _contents(arrays: Mapping[str, np.ndarray]) -> ModelContents:
     _check(1 <= levels <= len(SIGMAS) and 1 <= columns <= MAX_CLASSES and (scale.high > scale.low).all())
     _check(set(names) == set(numbers.tolist()) and 0 < min(names) <= max(names) <= MAX_CLASS_NUMBER)
     _check(all(isinstance(names[n], str) and re.fullmatch("#[0-9a-f]{6}", colours[n]) for n in names))
-    return ModelContents(
-        classifier, names, colours, dict(about["settings"]), accuracy if about["has_accuracy"] else None
-    )
+    return classifier, names, colours, dict(about["settings"]), accuracy if about["has_accuracy"] else None
 
 
 def _levels_of(prototypes: np.ndarray, scale: ValueScale) -> tuple[float, float, float]:
-    """Files from 0.2.0 lack `levels`, but their colour map, whose lightness runs to 100, shows roughly the same."""
+    """Estimate the value levels. Files from 0.2.0 lack them, but their colour map (lightness to 100) shows them."""
     lights = prototypes[:, 0] if len(scale.low) in (1, 3) else prototypes.mean(axis=1)
     values = np.abs(scale.low.mean() + lights / 100 * (scale.high - scale.low).mean())
     return values.min() / 2, np.median(values), np.median(values)

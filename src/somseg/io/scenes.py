@@ -19,6 +19,8 @@ _opening = threading.Lock()
 
 @dataclass(frozen=True)
 class FileScene:
+    """One plane of a file, with the options that it is read with. Each process opens the file for itself."""
+
     path: Path
     plane: int | None
     stamp: int  # Of its files, so that a long-lived worker never reads a changed one through an old header.
@@ -39,7 +41,7 @@ class FileScene:
         pixel_size: float | None = None,
         mask: Path | None = None,
     ) -> "FileScene":
-        """Reads only the header of a TIFF or a Zarr store. Other formats have no windows, and are read whole."""
+        """Read only the header of a TIFF or a Zarr store. Other formats have no windows, and are read whole."""
         path, sides = path.absolute(), check_options(bands, plane, pixel_size)
         with wrap_read_errors(str(path)):
             stamp, beside = _stamp(path), sidecars(path)
@@ -91,7 +93,7 @@ class FileScene:
 
 
 def is_huge_file(path: Path, plane: int | None = None) -> bool:
-    """Whether a file is better read in windows."""
+    """Tell whether a file is better read in windows."""
     try:
         windows = _windows(path, plane)
     except Exception:  # Reading it will say what is wrong.
@@ -121,7 +123,7 @@ def _opened(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, .
 
 @lru_cache(maxsize=1)
 def _opened_mask(path: Path, stamp: int, *image: Any) -> Any:
-    """`image` is what a `Grid` takes."""
+    """Open a mask for reading in windows. `image` is what a `Grid` takes."""
     from somseg.io.annotations.areas import Grid
     from somseg.io.annotations.masks import open_mask
 

@@ -13,6 +13,8 @@ from somseg.core.tiles import Box
 
 @dataclass(frozen=True, eq=False)
 class ArrayScene:
+    """A lazy (H, W) or (H, W, bands) array with its mask, checked as any other array is."""
+
     array: Any
     mask: Any = None
     channel_axis: int | None = None
@@ -37,26 +39,22 @@ class ArrayScene:
 
     @property
     def bands(self) -> int:
-        return self.blank().bands
+        return self.array.shape[2] if self.array.ndim == 3 else 1
 
     @property
     def pixel_bytes(self) -> int:
-        return self.blank().pixels.nbytes
-
-    def blank(self) -> Image:
-        """One pixel of the right kind, made without reading any."""
-        return _image(np.zeros((1, 1, *self.array.shape[2:]), self.array.dtype), None)
+        return self.bands * self.array.dtype.itemsize
 
     def window(self, rows: slice, columns: slice) -> Image:
         return self.windows([(rows, columns)])[0]
 
     def windows(self, boxes: list[Box]) -> list[Image]:
-        """Together, so that each chunk is read once."""
+        """Read some boxes together, so that each chunk is read once."""
         parts = [(self.array[box], None if self.mask is None else self.mask[box]) for box in boxes]
         return [_image(*part) for part in compute_arrays(*parts)]
 
     def delayed_windows(self, boxes: list[Box]) -> list[Any]:
-        """The `Image` in each box, as part of a graph."""
+        """Return the `Image` in each box, as part of a graph."""
         import dask
 
         array, mask = _lazy(self.array), None if self.mask is None else _lazy(self.mask)
@@ -64,7 +62,7 @@ class ArrayScene:
 
 
 def is_lazy(array: Any) -> bool:
-    """Whether it is a Dask or Zarr array, or an xarray one that holds a Dask array."""
+    """Tell whether it is a Dask or Zarr array, or an xarray one that holds a Dask array."""
     package = type(array).__module__.partition(".")[0]
     return package in ("dask", "zarr") or (package == "xarray" and getattr(array, "chunks", None) is not None)
 
@@ -92,7 +90,7 @@ def _sliceable(array: Any, name: str) -> Any:
 
 
 def _check_form(shape: tuple[int, ...], dtype: Any, bands_last: bool) -> None:
-    """The checks that any other array gets, made on one that takes no memory."""
+    """Make the checks that any other array gets, on one that takes no memory."""
     check_form(np.broadcast_to(np.zeros((), dtype), shape), "The image", bands_last)
 
 

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from somseg.core.errors import SomsegError
@@ -21,24 +21,26 @@ class ClusterError(SomsegError):
 
 @dataclass(frozen=True)
 class TileExecutor:
-    threads: int
-    listener: Listener
+    """Runs a function on many items: on local threads, or on the cluster that `client` is connected to."""
+
+    threads: int = 1
+    listener: Listener = field(default_factory=Listener)
     client: Any = None
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
-        """The results, in order. They are all held at once, so anything large belongs in a file."""
+        """Return the results in order. They are all held at once, so anything large belongs in a file."""
         self.listener.started(what, len(items))
         return (self._on_cluster if self.client else self._on_threads)(function, items)
 
     def _on_threads(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        def counted(item: Any) -> Any:
+        def run_and_count(item: Any) -> Any:
             result = function(item)
             self.listener.advanced()
             return result
 
         # A failure cancels the tiles that wait, and waits for those under way, so none is written afterwards.
         with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(counted, items))
+            return list(pool.map(run_and_count, items))
 
     def _on_cluster(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         import dask
@@ -69,7 +71,7 @@ class TileExecutor:
 
 @contextmanager
 def open_executor(scheduler: str | None, threads: int, listener: Listener) -> Iterator[TileExecutor]:
-    """somseg only connects to a cluster. It starts none, and listens on no port."""
+    """Use local threads, or connect to a cluster. somseg starts none, and listens on no port."""
     if scheduler is None:
         yield TileExecutor(threads, listener)
         return
@@ -104,7 +106,7 @@ def _cluster_errors() -> Iterator[None]:
 
 
 class _Opaque:
-    """Dask looks inside tuples and dataclasses for other tasks. There are none."""
+    """Hides a value from Dask, which would search tuples and dataclasses for other tasks."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -115,6 +117,8 @@ def _apply(function: _Opaque, item: _Opaque) -> Any:
 
 
 class _ClusterExecutor(Executor):
+    """A cluster as a standard executor, on which a job that kills its workers costs only itself."""
+
     def __init__(self, client: Any) -> None:
         self._executor = client.get_executor(pure=False)
 

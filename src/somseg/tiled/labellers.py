@@ -1,18 +1,22 @@
-"""What gives a tile its classes. Each looks no further than its halo, so tiles leave no seams."""
+"""What gives a tile its classes. Each looks no further than its halo, so tiles leave no seams.
+
+A labeller is called with the image in a tile's outer box, which must start on a multiple of its `grid`. It returns
+the classes of the tile's core, 0 where masked, and their confidence if there is any.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
 
 from somseg.classes.classifier import Classifier
+from somseg.core.conversion import RgbConversion
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.picture import Picture, fill_masked
-from somseg.core.rendering import RgbConversion
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, read_windows, sample_image
 from somseg.core.tiles import Tile, shift_box, split_into_tiles, whole_box
@@ -29,23 +33,16 @@ OVERVIEW_PIXELS = 16_000_000
 WHOLE_VALUES = 450_000_000  # Pixels times bands, of which fewer than three count as three. For jseg, about 3 GB.
 
 
-class Labeller(Protocol):
-    @property
-    def halo(self) -> int: ...
-
-    @property
-    def grid(self) -> int: ...
-
-    def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray | None]:
-        """From the tile's outer box, its core's classes (0 where masked) and their confidence if there is any."""
-
-
 @dataclass(frozen=True, eq=False)
 class ModelLabeller:
+    """A model's classes, on the value scale that suits one image."""
+
+    gives_classes: ClassVar[bool] = True
     classifier: Classifier
     scale: ValueScale
-    confidence: type = np.float32
+    min_area: float = 0
     origin: tuple[int, int] = (0, 0)  # Of a crop, in the whole image.
+    confidence: type = np.float32
 
     @property
     def halo(self) -> int:
@@ -56,10 +53,11 @@ class ModelLabeller:
         return self.classifier.grid
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        top, left = (each % self.grid for each in self.origin)
-        return self.classifier.classify(
-            image.padded(top, left), self.scale, shift_box(tile.inner, top, left), self.confidence
-        )
+        top, left = (start % self.grid for start in self.origin)
+        if top or left:  # Line the crop up with the whole image's grid.
+            mask = None if image.mask is None else np.pad(image.mask, ((top, 0), (left, 0)), "edge")
+            image = Image(np.pad(image.pixels, ((top, 0), (left, 0), (0, 0)), "edge"), mask)
+        return self.classifier.classify(image, self.scale, shift_box(tile.inner, top, left), self.confidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,7 @@ class SampleLabeller:
 
     gives_classes: ClassVar[bool] = True
     rule: PixelClassifier
-    rendering: RgbConversion
+    conversion: RgbConversion
     min_area: float
     grid: int = 32  # The saliency pyramid's.
 
@@ -77,7 +75,7 @@ class SampleLabeller:
         return 3 * self.rule.reach  # A masked pixel within reach copies one up to twice as far away.
 
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, None]:
-        return self.rule(Picture.from_image(image, self.rendering))[tile.inner], None
+        return self.rule(Picture.from_image(image, self.conversion))[tile.inner], None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +86,12 @@ class OverviewLabeller:
     leaves: np.ndarray
     region_of_leaf: np.ndarray
     colours: np.ndarray
-    rendering: RgbConversion
+    conversion: RgbConversion
     grid: int
 
     @classmethod
     def from_result(
-        cls, result: MethodResult, overview: Picture, rendering: RgbConversion, grid: int
+        cls, result: MethodResult, overview: Picture, conversion: RgbConversion, grid: int
     ) -> "OverviewLabeller":
         """Keep the finest regions that a method found in the overview, with their mean colours."""
         tree = result.tree
@@ -102,7 +100,7 @@ class OverviewLabeller:
         region_of_leaf[leaves], colours[1:] = result.regions, measure(leaves, count, overview.rgb).means.round()
         if overview.mask is not None:
             leaves = fill_masked(leaves[:, :, None], overview.mask)[:, :, 0]
-        return cls(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, rendering, grid)
+        return cls(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, conversion, grid)
 
     @property
     def min_area(self) -> float:
@@ -119,11 +117,14 @@ class OverviewLabeller:
         if regions.min() == regions.max():
             regions = np.full(image.shape, regions[0, 0])
         elif self.grid > 1:
-            levels = _halvings(Picture.from_image(image, self.rendering).rgb, self.grid)
+            levels = _halvings(Picture.from_image(image, self.conversion).rgb, self.grid)
             for rgb in levels[-2::-1]:
                 labels = enlarge_labels(labels, rgb, self.colours)
             regions = look_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
         return (regions if image.mask is None else regions * image.mask)[tile.inner], None
+
+
+Labeller = ModelLabeller | SampleLabeller | OverviewLabeller
 
 
 def labeller_for(
@@ -131,21 +132,21 @@ def labeller_for(
 ) -> SampleLabeller | OverviewLabeller:
     """Run a method on as much of the scene as its entry asks for, and return what labels the tiles to match."""
     sample = sample_image(scene)
-    rendering = RgbConversion.from_image(sample)
-    rendering = rendering.stretched(rendering.rgb(sample), sample.mask)
+    conversion = RgbConversion.from_image(sample)
+    conversion = conversion.stretched(conversion.rgb(sample), sample.mask)
     if method.tiling == "sample":
         whole, windows = sample.shape == scene.shape, []
         if method.training_windows and not whole:
-            windows.append(sampled_windows(scene, rendering, *method.training_windows(options), mapper))
-        rule = method.run(Picture.from_image(sample, rendering), options, seed, *windows).rule
+            windows.append(sampled_windows(scene, conversion, *method.training_windows(options), mapper))
+        rule = method.run(Picture.from_image(sample, conversion), options, seed, *windows).rule
         assert rule, f"{method.name} is tiled from a sample, so it must return a rule."
         area = int(sample.valid.sum() if whole else _estimate_valid_area(scene))
-        return SampleLabeller(rule, rendering, minimum_area(options, area, method.default_region_share))
+        return SampleLabeller(rule, conversion, minimum_area(options, area, method.default_region_share))
     grid = 1
     while method.tiling == "overview" and scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS * grid**2:
         grid *= 2
-    picture = _overview(scene, rendering, grid, mapper) if method.tiling == "overview" else _read_whole(scene, method)
-    return OverviewLabeller.from_result(method.run(picture, options, seed), picture, rendering, grid)
+    picture = _overview(scene, conversion, grid, mapper) if method.tiling == "overview" else _read_whole(scene, method)
+    return OverviewLabeller.from_result(method.run(picture, options, seed), picture, conversion, grid)
 
 
 def _estimate_valid_area(scene: Scene) -> float:
@@ -168,14 +169,14 @@ def _read_whole(scene: Scene, method: Method) -> Picture:
     return Picture.from_image(scene.window(*whole_box(scene.shape))).stretched()
 
 
-def _overview(scene: Scene, rendering: RgbConversion, factor: int, mapper: Callable[..., Any]) -> Picture:
+def _overview(scene: Scene, conversion: RgbConversion, factor: int, mapper: Callable[..., Any]) -> Picture:
     def shrink(tile: Tile) -> tuple[np.ndarray, np.ndarray] | None:
         image = scene.window(*tile.core)
         if not image.valid.any():
             return None
         valid: Any = _padded(image.valid, factor)
         valid = valid.reshape(-1, factor, valid.shape[1]).any(axis=1)
-        return _halvings(Picture.from_image(image, rendering).rgb, factor)[-1], valid.reshape(
+        return _halvings(Picture.from_image(image, conversion).rgb, factor)[-1], valid.reshape(
             len(valid), -1, factor
         ).any(axis=2)
 

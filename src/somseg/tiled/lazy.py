@@ -1,7 +1,7 @@
-"""Dask and Zarr arrays in, lazy arrays out."""
+"""The result for a huge image: a plan, and Dask arrays that carry it out when they are computed."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
@@ -12,158 +12,217 @@ from somseg.core.content import ContentScene
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
-from somseg.core.tiles import Box, Tile
+from somseg.core.tiles import Tile, box_shape
 from somseg.regions.connect import Runs
-from somseg.regions.measure import Measures, measure_runs
 from somseg.results import tables
-from somseg.results.legend import Legend
 from somseg.tiled.arrays import ArrayScene
-from somseg.tiled.pieces import JoinedRegions, tile_regions
-from somseg.tiled.plan import TilePlan, labelled
-from somseg.tiled.tables import KeyedMeasures
+from somseg.tiled.joining import JoinedRegions, KeyedMeasures
+from somseg.tiled.labellers import ModelLabeller
+from somseg.tiled.plan import TilePlan
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LazyResult:
-    """`classes`, `regions` and, from a model, `confidence`, as Dask arrays with a chunk for each tile.
+    """Regions and classes of a huge image, as Dask arrays with a chunk for each tile.
 
-    A chunk of a model's classes needs only its own tile. Regions, and absorbing small ones, need every tile.
+    `segment` and `Model.classify` give one for a Dask or Zarr array. A chunk of a model's classes needs only its
+    own tile. Regions, and absorbing small ones, need every tile.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> result = somseg.fit(photo, n_classes=2).classify(da.from_array(photo), tile=32)
+    >>> result.classes[:8, :8].compute().shape
+    (8, 8)
     """
 
-    _scene: ContentScene
-    _plan: TilePlan
-    _legend: Legend | None = None
+    scene: ContentScene
+    plan: TilePlan
 
     @cached_property
     def regions(self) -> Any:
-        return self._painted(classes=False)
+        """(H, W) int32 Dask array of region numbers."""
+        return self._paint(classes=False)
 
     @cached_property
     def classes(self) -> Any:
-        if self._plan.kind == "regions":
+        """(H, W) int32 Dask array of class numbers; the same as `regions` where the method makes regions only."""
+        if not self.plan.labeller.gives_classes:
             return self.regions
-        if self._plan.kind == "shared" and self._plan.min_area <= 1:
-            return self._array([_later(_classes)(each) for each in self._labelled], np.int32)
-        return self._painted(classes=True)
+        if self.plan.model_legend and self.plan.labeller.min_area <= 1:
+            return self._array([labels[0].astype(np.int32, copy=False) for labels in self._labels], np.int32)
+        return self._paint(classes=True)
 
     @cached_property
     def confidence(self) -> Any:
-        if self._plan.kind != "shared":
-            raise SomsegError("Only a model's classes have a confidence.")
-        return self._array([_later(_confidence)(each) for each in self._labelled], np.float32)
+        """(H, W) float32 Dask array of a model's confidence, as in `Classification`."""
+        self._model_labeller()
+        return self._array([_delay(_confidence)(labels) for labels in self._labels], np.float32)
+
+    @cached_property
+    def unusual(self) -> bool:
+        """Whether a sample of the image is unlike the images that the model was fitted on."""
+        labeller = self._model_labeller()
+        return labeller.classifier.is_unusual(self.scene, labeller.scale)
 
     def table(self) -> tables.Table:
-        """One row a region of the whole image. This works through every tile, now."""
-        return tables.region_table(*self._measured, None, self._part)
+        """Measure every region of the whole image. This works through every tile, now.
+
+        Returns
+        -------
+        dict of arrays
+            The columns of `Segmentation.table`.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> somseg.segment(da.from_array(photo), n_regions=3).table()["region"].tolist()
+        [1, 2, 3]
+        """
+        rows, joined = self._measures
+        return tables.region_table(rows.measures, joined.region_classes, rows.ground, self._corner)
 
     def class_table(self) -> tables.Table:
-        """One row a class, likewise."""
-        legend = self._legend or Legend.for_one_image(int(self._measured[1].max()), self._scene.name)
-        return tables.class_table(*self._measured, None, self._part, legend)
+        """Measure every class of the whole image. This works through every tile, now.
+
+        Returns
+        -------
+        dict of arrays
+            The columns of `Segmentation.class_table`.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> somseg.fit(photo, n_classes=2).classify(da.from_array(photo)).class_table()["class"].tolist()
+        [1, 2]
+        """
+        (rows, joined), corner = self._measures, self._corner
+        return tables.class_table(rows.measures, joined.region_classes, rows.ground, corner, self.plan.legend(joined))
 
     def window(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-        """A model's classes and confidence in one box, before any minimum area, with no graph of the whole image."""
-        scene, labeller = self._scene, self._plan.labeller
-        tile = Tile.around((rows, columns), scene.shape, labeller.halo, labeller.grid)
-        found = labelled(labeller, scene.window(*tile.outer), tile)
-        return found[0], _confidence(found)
+        """Classify one box with the model now, before any minimum area, and with no graph of the whole image.
+
+        Parameters
+        ----------
+        rows, columns : slice
+            The box, with its start and stop inside the image.
+
+        Returns
+        -------
+        classes, confidence : arrays
+            Both have the box's shape.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> result = somseg.fit(photo, n_classes=2).classify(da.from_array(photo))
+        >>> result.window(slice(0, 8), slice(10, 30))[0].shape
+        (8, 20)
+        """
+        labeller = self._model_labeller()
+        tile = Tile.around((rows, columns), self.scene.shape, labeller.halo, labeller.grid)
+        labels = self.plan.label(tile, self.scene.window(*tile.outer))
+        return labels[0], _confidence(labels)
 
     def cut(self, n_regions: int) -> NoReturn:
+        """Refuse, since a lazy result keeps no tree of regions.
+
+        Parameters
+        ----------
+        n_regions : int
+            Pass this to `segment` instead.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> somseg.segment(da.from_array(photo)).cut(3)
+        Traceback (most recent call last):
+        somseg.core.errors.SomsegError: A lazy result keeps no tree. Pass n_regions to segment.
+        """
         raise SomsegError("A lazy result keeps no tree. Pass n_regions to segment.")
 
-    @cached_property
-    def _part(self) -> Image:
-        return self._scene.window(slice(0, 1), slice(0, 1))
+    def _model_labeller(self) -> ModelLabeller:
+        if not isinstance(self.plan.labeller, ModelLabeller):
+            raise SomsegError("Only a model's classes have a confidence.")
+        return self.plan.labeller
 
-    def _windows(self, boxes: list[Box]) -> list[Any]:
-        source, content = self._scene.source, self._scene.content
-        if isinstance(source, ArrayScene):
-            windows = source.delayed_windows(boxes)
-        else:
-            windows = [_later(partial(source.window, *box))() for box in boxes]
-        pairs = zip(windows, boxes, strict=True)
-        return [_later(partial(content.applied, top=box[0].start, left=box[1].start))(each) for each, box in pairs]
+    @property
+    def _corner(self) -> Image:
+        return self.scene.window(slice(0, 1), slice(0, 1))
 
-    @cached_property
-    def _measured(self) -> tuple[Measures, np.ndarray]:
-        import dask
-
-        (runs, joined), plan = self._pieces, self._plan
-        cores = self._windows([tile.core for tile in plan.tiles])
-        parts = [
-            _later(_measure)(own, window, tile.core) for own, window, tile in zip(runs, cores, plan.tiles, strict=True)
-        ]
-        parts, joined = dask.compute(parts, joined)
-        rows = KeyedMeasures.sum_by_key(
-            [KeyedMeasures(joined.of_tile(index)[1:], each, None) for index, each in enumerate(parts)]
-        )
-        return rows.measures, np.arange(len(rows.keys) + 1) if plan.kind == "regions" else joined.region_classes
-
-    @cached_property
-    def _labelled(self) -> list[Any]:
-        import dask
-
-        plan = self._plan
-        label = dask.delayed(partial(_label, plan), name=f"plan-{uuid.uuid4().hex}", traverse=False)
+    def _for_each_tile(self, step: Callable[..., Any], *columns: list[Any]) -> list[Any]:
+        """Add a step of the plan to the graph, once for each tile, with that tile's item of each column."""
         return [
-            _later(_call)(label, i, window)
-            for i, window in enumerate(self._windows([tile.outer for tile in plan.tiles]))
+            _delay(_run_step)(self._shared_plan, step, index, *row)
+            for index, row in enumerate(zip(*columns, strict=True))
         ]
 
     @cached_property
-    def _pieces(self) -> tuple[list[Any], Any]:
-        plan = self._plan
-        pairs = zip(self._labelled, plan.tiles, strict=True)
-        pieces = [_later(tile_regions)(each[0], tile.core, plan.shape[1], plan.min_area) for each, tile in pairs]
-        joined = _later(JoinedRegions.from_summaries)(
-            [each[1] for each in pieces], plan.across, plan.min_area, plan.kind == "own"
-        )
-        return [each[0] for each in pieces], joined
+    def _shared_plan(self) -> Any:
+        import dask
 
-    def _painted(self, classes: bool) -> Any:
-        runs, joined = self._pieces
-        return self._array([_later(_paint)(own, joined, i, classes) for i, own in enumerate(runs)], np.int32)
+        # Dask would copy the plan into each task, and search it for other tasks.
+        return dask.delayed(partial(_identity, self.plan), name=f"plan-{uuid.uuid4().hex}", traverse=False)
+
+    @cached_property
+    def _windows(self) -> list[Any]:
+        source, content, boxes = self.scene.source, self.scene.content, [tile.outer for tile in self.plan.tiles]
+        if not isinstance(source, ArrayScene):
+            return [_delay(partial(self.scene.window, *box))() for box in boxes]
+        pairs = zip(source.delayed_windows(boxes), boxes, strict=True)
+        return [_delay(partial(content.apply, top=box[0].start, left=box[1].start))(window) for window, box in pairs]
+
+    @cached_property
+    def _labels(self) -> list[Any]:
+        return self._for_each_tile(TilePlan.label, self._windows)
+
+    @cached_property
+    def _regions(self) -> tuple[list[Any], Any]:
+        """Each tile's runs, and their `JoinedRegions`."""
+        found = self._for_each_tile(TilePlan.find_regions, [labels[0] for labels in self._labels])
+        return [tile[0] for tile in found], _delay(TilePlan.join)(self._shared_plan(), [tile[1] for tile in found])
+
+    @cached_property
+    def _measures(self) -> tuple[KeyedMeasures, JoinedRegions]:
+        import dask
+
+        runs, joined = self._regions
+        tiles, joined = dask.compute(self._for_each_tile(TilePlan.measure, self._windows, runs), joined)
+        return KeyedMeasures.sum_by_key(
+            [KeyedMeasures(joined.of_tile(i)[1:], *tile) for i, tile in enumerate(tiles)]
+        ), joined
+
+    def _paint(self, classes: bool) -> Any:
+        runs, joined = self._regions
+        return self._array([_delay(_paint_tile)(own, joined, i, classes) for i, own in enumerate(runs)], np.int32)
 
     def _array(self, blocks: list[Any], dtype: Any) -> Any:
         import dask.array as da
 
-        shapes = [tuple(part.stop - part.start for part in tile.core) for tile in self._plan.tiles]
-        chunks = [da.from_delayed(block, shape, dtype) for block, shape in zip(blocks, shapes, strict=True)]
-        across = self._plan.across
-        return da.block([chunks[first : first + across] for first in range(0, len(chunks), across)])
+        pairs = zip(blocks, self.plan.tiles, strict=True)
+        chunks = [da.from_delayed(block, box_shape(tile.core), dtype) for block, tile in pairs]
+        return da.block([chunks[row.start : row.stop] for row in self.plan.tile_rows])
 
 
-def one_by_one(function: Callable[[Any], Any], items: Sequence[Any], what: str) -> list[Any]:
-    """For work that reads a Dask array, which spreads itself."""
-    return list(map(function, items))
-
-
-def _later(function: Callable[..., Any]) -> Any:
+def _delay(function: Callable[..., Any]) -> Any:
     import dask
 
     return dask.delayed(function, pure=False)
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
+def _identity(plan: TilePlan) -> TilePlan:
+    return plan
 
 
-def _label(plan: TilePlan, index: int, image: Image) -> tuple[np.ndarray, np.ndarray | None]:
-    return labelled(plan.labeller, image, plan.tiles[index])
+def _run_step(get_plan: Callable[[], TilePlan], step: Callable[..., Any], index: int, *arguments: Any) -> Any:
+    plan = get_plan()
+    return step(plan, plan.tiles[index], *arguments)
 
 
-def _classes(found: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
-    return found[0].astype(np.int32, copy=False)
+def _confidence(labels: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
+    return np.zeros(labels[0].shape, np.float32) if labels[1] is None else labels[1]
 
 
-def _confidence(found: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
-    return np.zeros(found[0].shape, np.float32) if found[1] is None else found[1]
-
-
-def _measure(runs: Runs, image: Image, box: Box) -> Measures:
-    return measure_runs(runs, int(runs.values.max()), image.pixels).moved(box[1].start, box[0].start)
-
-
-def _paint(runs: Runs, joined: JoinedRegions, index: int, classes: bool) -> np.ndarray:
+def _paint_tile(runs: Runs, joined: JoinedRegions, index: int, classes: bool) -> np.ndarray:
     table = joined.region_classes[joined.of_tile(index)] if classes else joined.of_tile(index)
     return runs.paint(table[runs.values])
