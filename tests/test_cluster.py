@@ -121,7 +121,7 @@ def test_a_killed_run_keeps_its_tiles_and_looks_unfinished(job, tmp_path, monkey
         running.kill()
     assert not any((out / name).exists() for name in (*COMPARED, "report.html"))
     finished, done = {int(path.name) for path in tiles_in(out)}, []
-    label = TileStore.label
+    save = TileStore.save
     monkeypatch.setattr(TileStore, "save", lambda *given: done.append(given[1]) or save(*given))
     somseg.classify_files(arguments[1], out, somseg.load_model(arguments[3]), tile=200)
     assert sorted(done) == sorted(set(range(12 * 8)) - finished)

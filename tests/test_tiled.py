@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.measure import label
-from somseg.tiled.pieces import JoinedRegions, tile_regions
+from somseg.tiled.joining import JoinedRegions, tile_regions
 from test_merge import painted, wavy_shape
 
 import somseg

@@ -13,7 +13,7 @@ from somseg.core.kernels.jit import kernel
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box, box_shape, whole_box
 
-SAMPLES = 64  # Along other edge.
+SAMPLES = 64  # Along each edge.
 EDGE_LINES = 8  # A JPEG block. A data bar may also start this far in.
 RINGING = 24  # Grey levels by which JPEG disturbs a flat band beside a picture.
 LEAST_CONTENT = 0.3  # Of the area; an upright video in a wide letterbox has .32. Anything less is an object.
