@@ -39,7 +39,7 @@ def test_joined_pieces_are_the_untiled_regions(classes, side, min_area):
     tiles, width = split_into_tiles(classes.shape, side), classes.shape[1]
     runs, summaries = zip(*(tile_regions(classes[t.core], t.core, width, min_area) for t in tiles), strict=True)
     joined, found = (
-        JoinedRegions.from_summaries(list(summaries), -(-width // side), min_area, False),
+        JoinedRegions.from_summaries(list(summaries), -(-width // side), min_area),
         np.zeros_like(classes),
     )
     for index, tile in enumerate(tiles):

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from somseg.classes.classifier import Classifier
-from somseg.core.conversion import RgbConversion
+from somseg.core.rendering import RgbConversion
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.picture import Picture, fill_masked
