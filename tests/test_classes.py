@@ -241,6 +241,13 @@ def test_naming_recolouring_and_joining_survive_saving(unaided, tmp_path):
     assert unaided.n_classes == 3
 
 
+def test_saving_never_replaces_other_arrays(unaided, tmp_path):
+    np.savez(tmp_path / "data.npz", mine=[1, 2])
+    with pytest.raises(somseg.SomsegError, match="not a somseg model"):
+        unaided.save(tmp_path / "data.npz")
+    assert np.load(tmp_path / "data.npz")["mine"].tolist() == [1, 2]
+
+
 def test_small_regions_stay_unless_asked(taught, photo):
     assert (
         taught.classify(photo).table()["area_pixels"].min()

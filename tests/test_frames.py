@@ -46,7 +46,7 @@ def test_every_method_sees_only_the_content(photo, method):
     assert somseg.segment(framed, method, keep_frame=True).regions.all()
 
 
-@pytest.mark.parametrize("width", [3, 30])
+@pytest.mark.parametrize("width", [3, 10, 30])
 def test_a_frame_survives_jpeg_and_leaves_the_foreground_alone(flower, width):
     found = somseg.foreground(as_jpeg(padded(flower, *[width] * 4, 255)))
     inner, expected = found[width:-width, width:-width], somseg.foreground(flower)
@@ -79,6 +79,23 @@ def test_a_frame_along_a_very_long_edge(scan):
     assert np.array_equal(counted(long), np.indices(long.shape[:2])[0] >= 9)
 
 
+@pytest.mark.parametrize(("widths", "value"), [((0, 300, 0, 300), 0), ((0, 150, 0, 0), 114)])
+def test_the_padding_of_an_edge_tile(scan, widths, value):
+    assert counted(padded(scan[0], *widths, value)).sum() == 200 * 200
+
+
+def test_a_black_bar_under_a_dark_image():
+    image = padded(np.random.default_rng(0).integers(2, 9, (200, 200, 1), np.uint8), 0, 30, 0, 0, 0)
+    cv2.putText(image, "15 kV  x5,000", (8, 220), cv2.FONT_HERSHEY_SIMPLEX, 0.5, 255)
+    assert np.array_equal(counted(image), np.indices((230, 200))[0] < 200)
+
+
+def test_a_stark_small_object_on_shaded_ground():
+    image = cv2.circle(np.tile(np.linspace(180, 240, 1600).astype(np.uint8), (1200, 1)), (900, 500), 8, 20, -1)
+    regions = somseg.segment(image).regions
+    assert np.array_equal(regions == regions[500, 900], image == 20)
+
+
 def test_very_deep_padding(scan):
     deep = padded(np.tile(scan[0][:, :60], (10, 1, 1)), 0, 2500, 0, 0, 0)
     assert np.array_equal(counted(deep), np.indices(deep.shape[:2])[0] < 2000)
@@ -91,6 +108,11 @@ def plain_grounds(scan):
     yield from (np.where(shape[..., None], scan, np.uint8(value)) for shape in shapes for value in (0, 255))
     stripes = np.uint8([0, 90, 255, 30, 0])[x // 40]
     yield np.where(x < 100, y // 3 % 2 * 120 + 70, 130).astype(np.uint8)
+    yield ((y % 65 > 14) & (x % 65 > 14) & (np.maximum(y, x) < 185)) * np.uint8(200)
+    yield np.where(((abs(y - 100) < 85) & (abs(x - 100) < 85) & (x % 60 > 8))[..., None], scan, np.uint8(255))
+    yield as_jpeg(
+        np.where(((abs(y - 100) < 70) & (abs(x - 100) < 70))[..., None], np.uint8([200, 0, 0]), np.uint8(255))
+    )
     yield from (two_halves(), stripes, x.astype(np.uint8), stripes + np.random.default_rng(0).normal(0, 2, x.shape))
     yield cv2.circle(
         np.where(y[..., None] < 60, np.uint8([90, 150, 250]), np.uint8([40, 160, 60])), (99, 130), 30, 0, -1

@@ -58,7 +58,7 @@ def test_every_raster_keeps_any_crs(tmp_path, model, crs, name, tile):
 def test_sidecars_are_listed_and_a_failed_export_costs_only_itself(tmp_path):
     source, out = geotiff(tmp_path / "a.tif", "+proj=eqearth +R=3396190"), tmp_path / "out"
     outputs = Outputs(out, InputFile(source, "in/a.tif", "a"))
-    outputs.add_result(somseg.segment(source, "kmeans"), ["geojson", "svg", "masks"])
+    outputs.add_result(somseg.segment(source, "kmeans"), {}, ["geojson", "svg", "masks"])
     assert sorted(outputs.files) == sorted(path for path in out.rglob("*") if path.is_file())
     assert {out / "labels/a.tif.aux.xml", out / "svg/a.svg"} < set(outputs.files)
     (problem,) = outputs.problems

@@ -13,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.measure import label
-from somseg.tiled.joining import JoinedRegions, tile_regions
 from test_merge import painted, wavy_shape
 
 import somseg
@@ -26,6 +25,7 @@ from somseg.io.writers.csv_text import csv_rows
 from somseg.regions.absorb import regions_and_classes
 from somseg.tiled import labellers, sampling
 from somseg.tiled.engine import TileExecutor
+from somseg.tiled.joining import JoinedRegions, tile_regions
 from somseg.tiled.plan import tile_side
 
 

@@ -81,6 +81,29 @@ def test_saturation_in_one_image_flattens_no_other():
     assert (somseg.fit(images, 3).classify(images[0]).classes == TRUTHS[0]).mean() > 0.95
 
 
+def test_a_bright_speck_in_one_image_flattens_no_other():
+    images = [measured(each, 4095) for each in IMAGES]
+    images[4] += (60_000 * np.exp(-np.square(np.indices((150, 190)) - 60).sum(axis=0) / 60)).astype("u2")[..., None]
+    assert (somseg.fit(images, 3).classify(images[0]).classes == TRUTHS[0]).mean() > 0.95
+
+
+@pytest.mark.parametrize("form", [IMAGES[1] / 2.55, np.log(IMAGES[1] + 2.0), IMAGES[1] * 16.0 / 65535])
+def test_an_eight_bit_model_refuses_floats_on_another_scale(form):
+    with pytest.raises(somseg.SomsegError, match="cannot be matched"):
+        somseg.fit(IMAGES[0], 3, scale=1.5, texture=0).classify(form)
+
+
+def test_a_few_spots_in_a_large_image_are_a_class():
+    image, truth = spots((2048, 2048))
+    assert (somseg.fit([image], 2).classify(image).classes != 1 + truth).sum() < truth.sum() / 3
+
+
+def test_a_lamp_or_coloured_haze_hides_no_regions(photo):
+    plain = somseg.segment(photo).regions
+    for form in cv2.circle(photo // 8, (30, 30), 4, (255,) * 3, -1), photo // 5 + np.uint8([60, 120, 190]):
+        assert agreement(somseg.segment(form).regions, plain) > 0.8
+
+
 def test_empty_and_crowded_images_are_on_one_scale():
     empty, (few, truth) = spots((200, 200), ())[0], spots((200, 200))
     crowded = np.where(np.indices(few.shape)[0] % 50 < 45, empty + 3000, empty)
@@ -99,7 +122,7 @@ def test_sparse_bright_objects_are_signal(hot):
         assert result.n_regions <= 5 and (found & truth).sum() > 0.7 * (found | truth).sum()
 
 
-@pytest.mark.parametrize("value", [-9999, -99, -3.4e38, 9999, 1e20, 9.96921e36])
+@pytest.mark.parametrize("value", [-9999, -99, -3.4e38, 9999, 65535, 1e20, 9.96921e36])
 def test_conventional_fill_values_are_masked(photo, value):
     clean = (photo[..., 1] * 0.137 + 5.3).astype(np.float32)
     image, mask = clean.copy(), np.ones(clean.shape, bool)
@@ -109,7 +132,7 @@ def test_conventional_fill_values_are_masked(photo, value):
     assert np.array_equal(somseg.segment(da.from_array(image, 99), "kmeans", tile=128).regions, expected.regions)
 
 
-@pytest.mark.parametrize("values", [(65535, 65535), (-500, 777)])
+@pytest.mark.parametrize("values", [(5000, 5000), (-500, 777)])
 def test_other_fill_values_flatten_nothing(photo, values):
     clean = (photo[..., 1] * 0.137 + 5.3).astype(np.float32)
     image = clean.copy()
@@ -127,7 +150,7 @@ def test_a_measurement_that_passes_through_a_fill_value_counts():
 @pytest.mark.parametrize("floor", [0, 150])
 def test_a_dim_or_hazy_photo_segments_as_its_stretched_copy(photo, method, floor):
     dim = photo // 8 + np.uint8(floor)
-    stretched = ((dim - dim.min()) * (255 / np.ptp(dim))).round().astype(np.uint8)
+    stretched = ((dim - dim.min(axis=(0, 1))) * (255 / np.ptp(dim))).round().astype(np.uint8)
     result = somseg.segment(dim, method)
     assert np.array_equal(result.regions, somseg.segment(stretched, method).regions)
     assert np.array_equal(result.picture(), dim)

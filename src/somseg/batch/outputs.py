@@ -125,8 +125,8 @@ class Outputs:
         if isinstance(result, Segmentation):
             return replace(RegionSet.from_result(result), name=self.source.name)
         image, classes = result.image, result.joined.region_classes
-        writing = TiledWriting(self.executor.map, self.folder, image.pixel_size)
-        return RegionSet(result.runs(), classes, result.legend, self.source.name, image.place, image.position, writing)
+        writing = TiledWriting(result.classes, self.executor.map, self.folder)
+        return RegionSet(result.runs, classes, result.legend, self.source.name, image.place, image.position, writing)
 
     def _add_export(self, kind: str, regions: RegionSet) -> None:
         """Write one export. If that fails, note it in `problems` and carry on, unless the disk is full."""

@@ -12,7 +12,6 @@ from somseg.core.scene import Scene, typical_values
 from somseg.regions.geodesy import ground_pixel_size
 
 PIXEL_SIZE_TOLERANCE = 0.1
-MIXED = "mixed"  # The type of a saved model whose images had several, all of them ordinary pictures.
 FLOOR_RATIO, TOP_RATIO = 2, 3  # Two more bits multiply values by 4.
 
 
@@ -128,9 +127,10 @@ class Calibration:
         known = stats.storage == "uint8" or (stats.eight_bit and (white != 255 or scale.high[0] == 255))
         if (same_type and stats.storage == "uint8") or (stats.top == 0 and stats.storage != "uint8"):
             return scale
-        if matched and (known or self.storage in ("uint8", MIXED)):
+        if matched and known:
             return matched
-        if stats.storage != "uint8" and self._agrees(stats, 1):
+        # In another type, only values that reach as high are taken as they are.
+        if stats.storage != "uint8" and self._agrees(stats, 1) and (same_type or 1.5 * stats.top > self.levels[2]):
             return scale
         if matched and white and self._agrees(stats, scale.high[0] / white):
             return matched

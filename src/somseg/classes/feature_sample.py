@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from somseg.classes.calibration import Calibration
@@ -11,9 +12,11 @@ from somseg.classes.maps import Codebooks, ImagePlanes, map_samples
 from somseg.classes.patches import Patch, sample_patches
 from somseg.classes.pyramid import whole_levels
 from somseg.core.parallel import parallel_map
+from somseg.core.picture import sample_positions
 from somseg.core.scene import Scene
 
 POINTS = 12_000
+BLANK_LEVELS = 32
 # How far away, at each level, lies the pixel that shows whether a class carries on: about two windows.
 DISTANCES = (6, 14, 28, 56, 100)
 
@@ -86,11 +89,24 @@ class FeatureSample:
         )
 
 
+def _with_stark_pixels(planes: ImagePlanes, positions: np.ndarray) -> np.ndarray:
+    """Add some stark pixels of a nearly blank patch to (2, N) positions, which would miss a few small objects."""
+    greys = planes.grey[positions[0], positions[1]]
+    low, high = np.quantile(greys, [0.01, 0.99]) if len(greys) > 16 else (0, 255)
+    if high - low > BLANK_LEVELS:
+        return positions
+    grey, reach = planes.grey[: planes.shape[0], : planes.shape[1]], max(3 * (high - low), BLANK_LEVELS)
+    stark = (grey < low - reach) | (grey > high + reach)
+    stark = stark if planes.mask is None else stark & planes.mask[: planes.shape[0], : planes.shape[1]]
+    stark = cv2.erode(stark.view(np.uint8), np.ones((2, 2), np.uint8))  # Hot pixels are no objects.
+    return np.hstack([positions, np.divmod(sample_positions(planes.shape, stark, len(greys) // 30 + 1), grey.shape[1])])
+
+
 def _paired_points(
     planes: ImagePlanes, maps: Codebooks, size: int, rng: np.random.Generator
 ) -> tuple[PixelFeatures, PixelFeatures]:
     """Measure `size` pixels of a patch, and their partners in random directions."""
-    levels, here = whole_levels(planes, maps, len(SIGMAS)), np.array(planes.sample(size))
+    levels, here = whole_levels(planes, maps, len(SIGMAS)), _with_stark_pixels(planes, np.array(planes.sample(size)))
     angles, sides = rng.uniform(0, 2 * np.pi, here.shape[1]), np.array(planes.shape)[:, None]
     directions, places = np.array([np.sin(angles), np.cos(angles)]), []
     for distance in DISTANCES:

@@ -11,8 +11,9 @@ from somseg.core.scale import eight_bit_step, usual_range
 from somseg.core.scene import Scene, read_windows, typical_values
 from somseg.core.tiles import Box, shift_box, whole_box
 
-# 32767 and 65535 are left out, since they are also where a detector saturates.
-FILL_VALUES = (-99, -999, -9999, -99999, -999999, -32767, -32768, -(2**31), -999.9, -9999.9, 9999, 99999, 999999)
+FILL_VALUES = (-99, -999, -9999, -99999, -999999, -32767, -32768, -(2**31), -999.9, -9999.9)
+# In whole counts, a bright object may well pass through these or saturate at them.
+FILL_VALUES_AMONG_FRACTIONS = (9999, 99999, 999999, 32767, 65535, 2**31 - 1, 2**32 - 1, 1e6, 1e9, 1e10)
 VAST = 1e19  # No measurement is this large, but the fill values of netCDF and GDAL are.
 
 
@@ -30,7 +31,9 @@ class Content:
         fill_values, level = tuple[float, ...](), 1.0
         if scene.window(slice(0, 1), slice(0, 1)).pixels.dtype != np.uint8:
             sample = typical_values(scene)
-            if sample.dtype.kind != "u" and len(rest := sample[~_is_fill(sample, (*FILL_VALUES, VAST))]):
+            if sample.dtype.kind != "u" and len(
+                rest := sample[~_is_fill(sample, (*FILL_VALUES, *FILL_VALUES_AMONG_FRACTIONS, VAST))]
+            ):
                 sample, fill_values = rest, _fill_values_outside(rest)
             level = eight_bit_step(sample) or 0.0
         return cls(whole_box(scene.shape) if keep_frame else content_box(scene, level), fill_values)
@@ -90,9 +93,10 @@ def _fill_values_outside(sample: np.ndarray) -> tuple[float, ...]:
     """List the fill values that cannot be measurements, to judge by (N, C) values that are."""
     lows, highs = usual_range(sample)
     low, high = lows.min(), highs.max()
-    below = [v for v in FILL_VALUES if v < 0 and (low >= 0 or v < low - (high - low))]
-    # A bright object in whole counts may well pass through 9999.
-    above = [v for v in FILL_VALUES if v > max(high + (high - low), 0)] if (sample % 1).any() else []
+    below = [v for v in FILL_VALUES if low >= 0 or v < low - (high - low)]
+    if (least := float(sample.min())) < min(low - 3 * (high - low), 0) and high > low and (sample == least).sum() > 3:
+        below.append(least)  # Any constant that lies so far below the rest.
+    above = [v for v in FILL_VALUES_AMONG_FRACTIONS if v > high + (high - low)] if (sample % 1).any() else []
     return (*below, *above, *[VAST] * bool(max(-low, high) < VAST / 1e6))
 
 

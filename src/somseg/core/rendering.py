@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.core.image import Image
 from somseg.core.parallel import map_row_blocks
-from somseg.core.scale import ValueScale, is_noise, sample_rows, used_range
+from somseg.core.scale import ValueScale, is_featureless, sample_rows, used_range
 from somseg.core.scene import sample_image
 
 DIM_RANGE, MOST_GAIN = 129, 16  # A picture that spans fewer levels is stretched for the methods.
@@ -22,7 +22,7 @@ class RgbConversion:
     bands: int  # The first so many are used.
     scale: ValueScale | None = None  # None leaves 8-bit values as they are.
     mixing: tuple[np.ndarray, np.ndarray] | None = None
-    stretch: np.ndarray | None = None  # A table of 256 levels, applied last.
+    stretch: np.ndarray | None = None  # A (1, 256, 3) table of levels, applied last.
 
     @classmethod
     def from_image(cls, image: Image) -> "RgbConversion":
@@ -43,14 +43,14 @@ class RgbConversion:
         """Return the same, with the contrast of a dim or hazy picture restored. `rgb` is what this one gives."""
         image = Image(rgb, mask)
         sample = sample_rows(image, 4096)
-        if np.ptp(sample) >= DIM_RANGE:
+        few = np.sort(sample[:: len(sample) // 64 | 1], axis=0)
+        if (few[-1 - len(few) // 16] - few[len(few) // 16]).max() >= DIM_RANGE:
             return self
         lows, highs = used_range([image], sample)
-        low, high = lows.min(), highs.max()
-        if not 0 < high - low < DIM_RANGE or is_noise(sample):
+        if not 0 < (span := (highs - lows).max()) < DIM_RANGE or is_featureless(sample.clip(lows, highs), image.shape[1]):
             return self
-        levels = (np.arange(256) - low) * min(255 / (high - low), MOST_GAIN)
-        return replace(self, stretch=levels.round().clip(0, 255).astype(np.uint8))
+        levels = (np.arange(256)[:, None] - lows) * min(255 / span, MOST_GAIN)  # Haze may be of any colour.
+        return replace(self, stretch=levels.round().clip(0, 255).astype(np.uint8)[None])
 
     def rgb(self, image: Image) -> np.ndarray:
         """Convert an image to (H, W, 3) uint8."""

@@ -38,11 +38,12 @@ class ValueScale:
             return cls(np.zeros(bands), np.full(bands, 255.0))
         sample = np.concatenate([sample_rows(image, max(SAMPLE_PIXELS // 4 // len(images), 256)) for image in images])
         low, high = used_range(images, sample)
+        featureless = bands in (1, 3) and is_featureless(sample.clip(low, high), images[0].shape[1], 0)
         if (outside := (sample < low) | (sample > high)).any() and not outside.any(axis=1).all():
             sample = sample[~outside.any(axis=1)]
         if (step := eight_bit_step(sample)) and low.min() >= 0 and high.max() < 255.5 * step:
             return cls(np.zeros(bands), np.full(bands, 255 * step))
-        if bands not in (1, 3) or is_noise(sample):
+        if bands not in (1, 3) or featureless:
             high = np.maximum(high, low + NOISE_SPAN * _noise(sample))
         if bands in (1, 3):
             bottom, top = low.min(), high.max()
@@ -120,15 +121,38 @@ def used_range(images: Sequence[Image], sample: np.ndarray) -> tuple[np.ndarray,
             if values[1] <= low and values[1] - values[0] > values[-1] - values[1]:
                 values = values[1:]
         lows[band], highs[band] = values[0], values[-1]
-    return lows, highs
+    return _limit_to_bulk(images, sample, lows, highs, np.array(limits))
 
 
-def is_noise(sample: np.ndarray) -> bool:
-    """Tell whether neighbours in (N, C) values differ about as much as any two pixels do."""
-    values = np.asfortranarray(sample[:: len(sample) // 4096 | 1], float)
-    neighbours = sample[1 :: len(sample) // 4096 | 1]
-    steps = values[: len(neighbours)] - neighbours
-    return len(values) > 64 and np.square(steps).mean() > 1.6 * values.var(axis=0).mean()
+def _limit_to_bulk(
+    images: Sequence[Image], sample: np.ndarray, lows: np.ndarray, highs: np.ndarray, limits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Narrow a range in which a lamp, a speck or one odd image would flatten all else. They stay its extremes.
+
+    `limits` is (images, 2, C). Where there is nothing else to see, rare objects keep the whole range.
+    """
+    bottom, top = np.quantile(sample[:: len(sample) // 2048 | 1].astype(float), [0.01, 0.99], axis=0)
+    top = np.minimum(top, np.quantile(limits[:, 1].astype(float), 0.75, axis=0, method="higher"))
+    span = top - bottom
+    if (highs - lows <= 3 * span).all() or is_featureless(sample.clip(bottom, top), images[0].shape[1]):
+        return lows, highs
+    far = (highs - lows > 3 * span) & (span > 0)
+    return np.where(far, np.maximum(lows, bottom - span / 4), lows), np.where(
+        far, np.minimum(highs, top + span / 4), highs
+    )
+
+
+def is_featureless(sample: np.ndarray, width: int, shading: float = 0.08) -> bool:
+    """Tell whether (N, C) values, in rows of `width`, hold only noise and shading.
+
+    Then pixels a thirty-second of the width apart differ by no more than neighbours do, plus `shading` of the range.
+    """
+    values, lag = sample[: 4 * SAMPLE_PIXELS].astype(float), max(width // 32, 4)
+    if len(values) <= 16 * lag:
+        return False
+    same_row = np.arange(len(values) - lag) % width < width - lag
+    near, far = (np.square(values[n : len(values) - lag + n] - values[:-lag])[same_row].mean() for n in (1, lag))
+    return far <= 1.3 * near + np.square(shading * np.ptp(values, axis=0)).mean()
 
 
 def _noise(sample: np.ndarray) -> np.ndarray:

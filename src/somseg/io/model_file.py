@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,11 @@ ModelParts = tuple[Classifier, ByClass, ByClass, Mapping[str, Any], ByClass | No
 
 
 def write_model(path: Path, **parts: Any) -> None:
-    """Write the parts of a model, as `model_arrays` takes them."""
+    """Write the parts of a model, as `model_arrays` takes them. A user's own arrays are never replaced."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as existing:
+            if "of_levels.npy" not in existing.namelist():
+                raise SomsegError(f"{path} exists and is not a somseg model. Choose another name.")
     with atomic_path(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, **model_arrays(**parts))
 

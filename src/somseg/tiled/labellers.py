@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 
 from somseg.classes.classifier import Classifier
-from somseg.core.rendering import RgbConversion
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
 from somseg.core.picture import Picture, fill_masked
+from somseg.core.rendering import RgbConversion
 from somseg.core.scale import ValueScale
 from somseg.core.scene import Scene, read_windows, sample_image
 from somseg.core.tiles import Tile, shift_box, split_into_tiles, whole_box

@@ -59,6 +59,8 @@ def _as_painting(raster: Raster, grid: Grid | None, strokes: bool) -> Painting |
     blend, soft, noisy = paints.analyse_edges(picture)
     background = _BLACK if background is None else background
     on_image, soft = background.ndim == 3, soft or raster.lossy
+    if on_image and raster.palette is not None and (rgb != background).mean() > 0.5:
+        raise UnreadableError(f"its palette has changed the image's colours, which would pass for paint. {ADVICE}")
     if not (soft or on_image or (strokes and _is_layer(raster, alpha, background))):
         return None
     lossy = raster.lossy or (noisy and not on_image)  # A JPEG stays noisy when it is saved as PNG.

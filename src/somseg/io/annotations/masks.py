@@ -9,7 +9,7 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.io.annotations.areas import Grid
-from somseg.io.annotations.labels import LOST_NUMBERS
+from somseg.io.annotations.labels import LOST_NUMBERS, read_labels
 from somseg.io.annotations.paints import DARK, local_range
 from somseg.io.annotations.rasters import Raster, read_raster
 from somseg.io.annotations.shapes import Drawing
@@ -43,6 +43,9 @@ def open_mask(path: Path, grid: Grid, windows: Any = None) -> Mask:
         ):
             raster = raster.apply_palette()
         lossy = raster.lossy
+        if _is_painted_over(raster):
+            painted = read_labels(path, grid, "strokes").labels > 0
+            return lambda rows, columns: painted[rows, columns]
 
         def read(rows: slice, columns: slice) -> Raster:
             return Raster(raster.values[rows, columns], None if raster.alpha is None else raster.alpha[rows, columns])
@@ -54,6 +57,13 @@ def open_mask(path: Path, grid: Grid, windows: Any = None) -> Mask:
     with wrap_read_errors(f"the annotation {path}"):
         threshold = _threshold([_mask_levels(sample, by_alpha) for sample in samples], lossy)
     return lambda rows, columns: _mask_levels(read(rows, columns), by_alpha) > threshold
+
+
+def _is_painted_over(raster: Raster) -> bool:
+    """Tell whether a mask is in colour and has no black or transparent part, like paint on white or on the image."""
+    some = raster.values[::7, ::7]
+    opaque = raster.alpha is None or raster.alpha.all()
+    return bool(opaque and some.shape[2] == 3 and np.ptp(some, axis=2).any() and some.any(axis=2).mean() > 0.99)
 
 
 def _has_grey_palette(indices: np.ndarray, palette: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ from somseg.methods.merge.scaling import ScaledPicture
 from somseg.regions.tree import MergeTree
 
 PLAIN_SHARE, PLAIN_LEVELS = 0.8, 16  # So much of a plain picture lies within so many levels of one colour.
+SHADING_LEVELS = 36  # Or within so many, if it changes smoothly.
 CONTRAST_LEVELS, LEAST_PIXELS = 48, 9
 HEIGHT = 0.9  # Of such an object's border in the tree.
 
@@ -17,7 +18,8 @@ def find_contrasting_objects(scaled: ScaledPicture) -> np.ndarray | None:
     if len(sample := sample.reshape(-1, 3)) < 16:
         return None
     background = np.sort(sample, axis=0, kind="stable")[len(sample) // 2].astype(np.int16)
-    if (np.abs(sample - background) > PLAIN_LEVELS).any(axis=1).mean() > 1 - PLAIN_SHARE:
+    gaps, steps = np.abs(sample - background), np.abs(np.diff(sample.astype(np.int16), axis=0))
+    if not (_mostly_within(gaps, PLAIN_LEVELS) or (_mostly_within(steps, 3) and _mostly_within(gaps, SHADING_LEVELS))):
         return None
     rgb, mask = scaled.picture.rgb, scaled.picture.mask
     # Shrinking hides noise, so measure it at full size.
@@ -28,6 +30,10 @@ def find_contrasting_objects(scaled: ScaledPicture) -> np.ndarray | None:
     blob_of_pixel = blobs.ravel()[inside]
     blobs.ravel()[inside] *= np.bincount(blob_of_pixel)[blob_of_pixel] >= LEAST_PIXELS
     return blobs
+
+
+def _mostly_within(gaps: np.ndarray, levels: int) -> bool:
+    return bool(np.count_nonzero(gaps > levels) <= (1 - PLAIN_SHARE) * gaps.size)
 
 
 def add_contrasting_objects(tree: MergeTree, scaled: ScaledPicture, height: float) -> MergeTree:
