@@ -46,7 +46,9 @@ def region_set(classes, place=None):
     runs = Runs.from_labels(classes)
     numbers, region_classes, _ = runs.connected()
     legend = Legend.for_one_image(classes.max(), "a.png")
-    return RegionSet(lambda: replace(runs, values=numbers), region_classes, legend, "in/a.png", place), runs.paint(numbers)
+    return RegionSet(lambda: replace(runs, values=numbers), region_classes, legend, "in/a.png", place), runs.paint(
+        numbers
+    )
 
 
 def written(*arguments):

@@ -19,6 +19,7 @@ import somseg
 from somseg.core.progress import Listener
 from somseg.core.scene import sample_image
 from somseg.core.tiles import split_into_tiles
+from somseg.io import scenes
 from somseg.io.readers import tiff_windows
 from somseg.io.scenes import FileScene
 from somseg.io.writers.csv_text import csv_rows
@@ -26,7 +27,6 @@ from somseg.regions.absorb import regions_and_classes
 from somseg.tiled import labellers, sampling
 from somseg.tiled.engine import TileExecutor
 from somseg.tiled.joining import JoinedRegions, tile_regions
-from somseg.tiled.plan import tile_side
 
 
 @pytest.fixture(scope="module")
@@ -209,9 +209,11 @@ def test_grey_saved_as_colour_is_tiled_too(tmp_path, large):
 def test_each_strip_of_a_wide_tiff_is_decoded_once(tmp_path, taught, photo, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", cv2.resize(photo, (3300, 2400)), rowsperstrip=8, compression="zlib")
     monkeypatch.setattr(tiff_windows, "_KEPT_BYTES", 1000)
+    side = taught.classify(FileScene.open(tmp_path / "a.tif")).plan.side
+    scenes.release()
     scene, decoded, decode = FileScene.open(tmp_path / "a.tif"), [], tiff_windows.TiffWindows._decoded
     monkeypatch.setattr(tiff_windows.TiffWindows, "_decoded", lambda *given: decoded.append(given[2]) or decode(*given))
-    for tile in split_into_tiles(scene.shape, tile_side(None, scene), taught.radius, taught.grid):
+    for tile in split_into_tiles(scene.shape, side, taught.radius, taught.grid):
         scene.window(*tile.outer)
     assert len(decoded) == len(set(decoded)) == 299  # Opening read the first.
 

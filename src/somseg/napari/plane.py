@@ -56,7 +56,7 @@ class LayerPlane:
     def strokes_shape(self) -> tuple[int, int]:
         return -(-self.shape[0] // self.strokes_step), -(-self.shape[1] // self.strokes_step)
 
-    def image(self) -> Scene:
+    def image(self) -> Any:
         """Return an `Image` or, if it is huge, a lazy scene. It may read a file, so call it in the background."""
         if self.read:
             return self.read(self.huge)
