@@ -20,7 +20,8 @@ import pyproj
 import rasterio.features
 from scipy import ndimage
 from scipy.cluster.vq import vq
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_flow
 from scipy.spatial import KDTree
 from skimage.measure import label, regionprops_table
 from skimage.morphology import thin
@@ -57,17 +58,17 @@ twice(1)
 
 def run(data):
     photo = somseg.read_image(sample_photos()[0]).pixels
-    result = somseg.segment(photo, "local-histogram", window=1, n_classes=6, min_area=1)
-    rows = []
+    result = somseg.segment(photo, "local-histogram", window=1, n_classes=6, min_area=4)
+    title = f"By hand, on a {photo.shape[1]} x {photo.shape[0]} photo with {result.n_regions:,} regions"
     with tempfile.TemporaryDirectory() as name:
         jobs = *clustering(photo), *filters(photo), *regions(photo, result), *text(result), start_up(Path(name))
-        for job, ours, library, theirs in jobs:
-            seconds = race({"ours": lambda _, f=ours: f(), "theirs": lambda _, f=theirs: f()}, [None], rounds=5)
-            times = [f"{1e3 * each:.2f}" for each in seconds.values()]
-            rows.append([job, library, *times, f"{seconds['theirs'] / seconds['ours']:.1f}x"])
-    title = f"By hand, on a {photo.shape[1]} x {photo.shape[0]} photo with {result.n_regions:,} regions"
-    show(title, ["job", "library call", "somseg, ms", "library, ms", "gain"], rows)
+        show(title, ["job", "library call", "somseg, ms", "library, ms", "gain"], [row(*job) for job in jobs])
     show("Worst error in a pixel's area", ["pixel, m", "somseg", "pyproj.Geod"], map(area_errors, (0.01, 0.1, 1, 10)))
+
+
+def row(job, ours, library, theirs):
+    mine, other = race({"ours": lambda _: ours(), "theirs": lambda _: theirs()}, [None]).values()
+    return [job, library, f"{1e3 * mine:.2f}", f"{1e3 * other:.2f}", f"{other / mine:.1f}x"]
 
 
 def clustering(photo):
@@ -116,17 +117,18 @@ def regions(photo, result):
         return runs.paint(runs.connected()[0])
 
     def match():
-        near = KDTree(np.argwhere(found)).sparse_distance_matrix(
-            KDTree(np.argwhere(human)), 6, output_type="coo_matrix"
-        )
-        return maximum_bipartite_matching(near.tocsr())
+        ours, theirs = KDTree(np.argwhere(found)), KDTree(np.argwhere(human))
+        near = ours.sparse_distance_matrix(theirs, 6, output_type="ndarray")
+        a, b, sink = np.arange(ours.n) + 1, np.arange(theirs.n) + ours.n + 1, ours.n + theirs.n + 1
+        edges = np.hstack([[0 * a, a], [a[near["i"]], b[near["j"]]], [b, 0 * b + sink]]).astype(np.int32)
+        return maximum_flow(csr_array((np.ones_like(edges[0]), edges), (sink + 1, sink + 1)), 0, sink)
 
     yield "connected regions", connect, "scikit-image label", lambda: label(classes, connectivity=1)
     ours = lambda: measure(labels, count, photo)
     yield "measuring regions", ours, "scikit-image regionprops", lambda: regionprops_table(labels, photo, columns)
     yield "outlines", lambda: list(outlines(runs)), "rasterio shapes", lambda: list(rasterio.features.shapes(labels))
     yield "thinning", lambda: thin_lines(borders), "scikit-image thin", lambda: thin(borders)
-    yield "matching borders", lambda: Matcher(found, 6).match(human), "SciPy maximum_bipartite_matching", match
+    yield "matching borders", lambda: Matcher(found, 6).match(human), "SciPy maximum_flow", match
     yield "relabelling", lambda: look_up(table, labels), "np.take", lambda: table.take(labels)
     grey = grey_levels(photo)
     ours = lambda: joint_counts(classes, grey, (7, 256))
