@@ -7,8 +7,19 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-NAMES = ["floors", "papers", "merge", "formats", "folders", "classes", "claims", "huge", "viewer", "features"]
-NAMES += ["by_hand"]
+NAMES = [
+    "floors",
+    "papers",
+    "merge",
+    "formats",
+    "folders",
+    "classes",
+    "claims",
+    "huge",
+    "viewer",
+    "features",
+    "by_hand",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure somseg beside its peers.")

@@ -38,6 +38,7 @@ from somseg.features.texture import gradient_sizes
 from somseg.io.exports.text import polygon_texts
 from somseg.io.samples import sample_photos
 from somseg.io.writers.csv_text import csv_rows
+from somseg.metrics.boundaries import boundary_map
 from somseg.metrics.matching import Matcher
 from somseg.regions.connect import Runs
 from somseg.regions.geodesy import ground_areas, lon_lat
@@ -46,7 +47,7 @@ from somseg.regions.measure import measure
 from somseg.regions.outlines import outlines
 from somseg.regions.thinning import thin_lines
 from somseg.som.distinct import distinct_samples
-from somseg.som.kmeans import kmeans
+from somseg.som.kmeans import cluster_centres, kmeans
 from somseg.som.nearest import EUCLIDEAN
 
 SCRIPT = """import numba, somseg.core.kernels.jit as jit
@@ -64,6 +65,7 @@ def run(data):
         jobs = *clustering(photo), *filters(photo), *regions(photo, result), *text(result), start_up(Path(name))
         show(title, ["job", "library call", "somseg, ms", "library, ms", "gain"], [row(*job) for job in jobs])
     show("Worst error in a pixel's area", ["pixel, m", "somseg", "pyproj.Geod"], map(area_errors, (0.01, 0.1, 1, 10)))
+    show("k-means of 81 prototypes: mean excess error", ["somseg", "cv2.kmeans"], [kmeans_errors(photo)])
 
 
 def row(job, ours, library, theirs):
@@ -78,13 +80,31 @@ def clustering(photo):
     nodes = somseg.SOM().fit(pixels).prototypes_.astype(np.float32)
     labels = kmeans(nodes, 6, 10, rng)
     yield "nearest of 81 prototypes", lambda: EUCLIDEAN.finder(nodes)(planes), "SciPy vq", lambda: vq(pixels, nodes)
-    ours, stop = lambda: kmeans(nodes, 6, 10, rng), (cv2.TERM_CRITERIA_MAX_ITER + cv2.TERM_CRITERIA_EPS, 100, 0)
+    ours = lambda: kmeans(nodes, 6, 10, rng)
     yield "k-means of 81 prototypes", ours, "scikit-learn KMeans", lambda: KMeans(6, n_init=10).fit(nodes)
-    yield "the same", ours, "cv2.kmeans", lambda: cv2.kmeans(nodes, 6, None, stop, 10, cv2.KMEANS_PP_CENTERS)
+    yield "the same", ours, "cv2.kmeans", lambda: opencv_kmeans(nodes, 6)
     keys = pixels.view("V12")
     yield "distinct samples", lambda: distinct_samples(planes), "np.unique", lambda: np.unique(keys, True, True)
     ours = lambda: somseg.metrics.davies_bouldin(nodes, labels)
     yield "Davies-Bouldin", ours, "scikit-learn", lambda: davies_bouldin_score(nodes, labels)
+
+
+def opencv_kmeans(points, k):
+    stop = cv2.TERM_CRITERIA_MAX_ITER + cv2.TERM_CRITERIA_EPS, 100, 0
+    return cv2.kmeans(points, k, None, stop, 10, cv2.KMEANS_PP_CENTERS)[1].ravel()
+
+
+def kmeans_errors(photo):
+    """Return how far each stops above the best squared error seen, over k from 2 to 9 and 20 starts."""
+    nodes = somseg.SOM().fit(colour_planes(photo, "luv").T).prototypes_.astype(np.float32)
+    rng = np.random.default_rng(0)
+
+    def error(labels):
+        return np.square(nodes - cluster_centres(nodes, labels)[labels]).sum()
+
+    ways = lambda k: kmeans(nodes, k, 10, rng), lambda k: opencv_kmeans(nodes, k)
+    errors = np.array([[[error(way(k)) for k in range(2, 10)] for _ in range(20)] for way in ways])
+    return [f"{excess:.2%}" for excess in (errors / errors.min(axis=(0, 1)) - 1).mean(axis=(1, 2))]
 
 
 def filters(photo):
@@ -109,7 +129,7 @@ def filters(photo):
 def regions(photo, result):
     labels, classes, count, table = result.regions, result.classes, result.n_regions, result.region_classes
     runs, borders = Runs.from_labels(labels), classes != np.roll(classes, 1, 0)
-    found, human = (somseg.segment(photo, n_regions=n).boundary_strength() > 0 for n in (50, 20))
+    found, human = (boundary_map(somseg.segment(photo, n_regions=n).regions) for n in (50, 20))
     human, columns = np.roll(human, 2, 0), ("area", "centroid", "bbox", "intensity_mean")
 
     def connect():

@@ -10,10 +10,10 @@ from skimage.segmentation import felzenszwalb
 import somseg
 from benchmarks.common import berkeley, large_photo, photos, race, show, show_race
 from somseg.core.picture import Picture
+from somseg.fitting import read_examples
 from somseg.io.annotations.truth import read_label_maps, read_stored_boundaries
 from somseg.methods.foreground.method import salient_object
 from somseg.methods.foreground.training import cases_of, fit_foreground_weights
-from somseg.methods.merge.training.examples import read_examples
 from somseg.metrics import region_scores
 from somseg.metrics.boundaries import BoundaryScores, best_f, boundary_counts, boundary_map
 
