@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from somseg.api.model import Model
 from somseg.batch.classify import ClassifyTask
@@ -88,7 +88,7 @@ def segment_files(
     >>> Image.open("out/labels/photo.png").getextrema()
     (1, 5)
     """
-    reading = read_options(bands, plane, pixel_size, mask, keep_frame)
+    reading = ReadOptions(bands, plane, pixel_size, mask, keep_frame)
     task = SegmentTask(method, options, seed, as_tuple(exports), explain, min_real_area)
     return _run(task, inputs, output, reading, ExecutionOptions(workers, tile, scheduler))
 
@@ -163,16 +163,8 @@ def classify_files(
     (1, [])
     """
     task = ClassifyTask(model, as_tuple(exports), min_area, min_real_area)
-    reading = read_options(bands, plane, pixel_size, mask, keep_frame)
+    reading = ReadOptions(bands, plane, pixel_size, mask, keep_frame)
     return _run(task, inputs, output, reading, ExecutionOptions(workers, tile, scheduler), listener)
-
-
-def read_options(
-    bands: Sequence[int | str] | None, plane: int | None, pixel_size: Any, mask: PathLike | None, keep_frame: bool
-) -> ReadOptions:
-    """Check a caller's reading options, and put them in the form that the commands give."""
-    chosen = None if bands is None else tuple(bands)
-    return ReadOptions(chosen, plane, pixel_size, None if mask is None else Path(mask), bool(keep_frame))
 
 
 def _run(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from somseg.api.images import as_scene
 from somseg.batch.inputs import InputFile
@@ -17,22 +18,25 @@ from somseg.io.reading import check_options, read_image
 from somseg.io.scenes import FileScene, is_huge_file
 
 
-@dataclass(frozen=True)
+@dataclass(init=False)
 class ReadOptions:
     """The options that say how each image of a run is read."""
 
-    bands: tuple[int | str, ...] | None = None
-    plane: int | None = None
-    pixel_size: float | None = None
-    mask: Path | None = None  # One file for all images, or a folder of files named like them.
-    keep_frame: bool = False
+    bands: tuple[int | str, ...] | None
+    plane: int | None
+    pixel_size: Any
+    mask: Path | None  # One file for all images, or a folder of files named like them.
+    keep_frame: bool
 
-    def __post_init__(self) -> None:
-        check_options(self.bands, self.plane, self.pixel_size)
-        if self.mask is not None and not self.mask.exists():
-            raise OptionError(f"The mask {self.mask} does not exist.")
-        object.__setattr__(self, "mask", self.mask and self.mask.absolute())  # A cluster's workers start elsewhere.
-        object.__setattr__(self, "_made", time.time_ns())  # Not a field, since it is no setting.
+    def __init__(
+        self, bands: Any = None, plane: int | None = None, size: Any = None, mask: Any = None, keep_frame: bool = False
+    ) -> None:
+        check_options(bands, plane, size)
+        if mask is not None and not Path(mask).exists():
+            raise OptionError(f"The mask {mask} does not exist.")
+        self.bands, self.plane, self.pixel_size = None if bands is None else tuple(bands), plane, size
+        self.mask = mask and Path(mask).absolute()  # A cluster's workers start elsewhere.
+        self.keep_frame, self._made = bool(keep_frame), time.time_ns()
 
     def is_huge(self, source: InputFile) -> bool:
         return is_huge_file(source.path, self.plane)
@@ -59,7 +63,7 @@ class ReadOptions:
     def mask_for(self, source: InputFile) -> Path | None:
         if self.mask is None or not self.mask.is_dir():
             return self.mask
-        folder = _list_masks(self.mask, self.__dict__["_made"])
+        folder = _list_masks(self.mask, self._made)
         files = folder.files_for(source.name, layers=False)
         # A mask may lie beside its image, which has the same stem.
         if not (files := [path for path in files if path.resolve() != source.path.resolve()]):

@@ -13,41 +13,43 @@ from somseg.core.errors import OptionError
 
 if TYPE_CHECKING:
     from somseg.api.model import Model
-
-Classes = Annotated[int | None, option("Fitting", "The number of classes; chosen if not given.")]
-Scribbles = Annotated[Path | None, option("Fitting", "A folder of strokes, named like their images.", metavar="DIR")]
-Scale = Annotated[float | None, option("Fitting", "The window's radius, 1 to 28 pixels; chosen if not given.")]
-Texture = Annotated[float | None, option("Fitting", "The weight of texture, 0 to 1; chosen if not given.")]
-EvenBrightness = Annotated[
-    bool, option("Fitting", "EvenBrightness out brightness between images.", "--even-brightness")
-]
+    from somseg.batch.fitting import FitOptions
+    from somseg.batch.reading import ReadOptions
 
 
+def _fit_options(
+    *,
+    classes: Annotated[int | None, option("Fitting", "The number of classes; chosen if not given.")] = None,
+    scribbles: Annotated[Path | None, option("Fitting", "A folder of strokes, named like their images.")] = None,
+    scale: Annotated[float | None, option("Fitting", "The window's radius, 1 to 28 pixels; else chosen.")] = None,
+    texture: Annotated[float | None, option("Fitting", "The weight of texture, 0 to 1; else chosen.")] = None,
+    even_brightness: Annotated[
+        bool, option("Fitting", "Even out the images' brightness.", "--even-brightness")
+    ] = False,
+    seed: shared.Seed = 0,
+) -> "FitOptions":
+    from somseg.batch.fitting import FitOptions
+
+    return FitOptions(classes, scribbles, scale, texture, even_brightness, seed)
+
+
+@shared.with_flags("reading", shared.read_options)
+@shared.with_flags("fitting", _fit_options)
 def fit(
     inputs: shared.Inputs,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.npz", help="The model file to write.")],
-    classes: Classes = None,
-    scribbles: Scribbles = None,
-    scale: Scale = None,
-    texture: Texture = None,
-    even_brightness: EvenBrightness = False,
-    seed: shared.Seed = 0,
     workers: shared.Workers = None,
-    bands: shared.Bands = None,
-    plane: shared.Plane = None,
-    pixel_size: shared.PixelSize = None,
-    mask: shared.Mask = None,
-    keep_frame: shared.KeepFrame = False,
+    *,
+    fitting: "FitOptions",
+    reading: "ReadOptions",
 ) -> None:
     """Find classes that the images share, unaided or from strokes, and save them as a model."""
-    from somseg.batch.fitting import FitOptions, check_model_path
+    from somseg.batch.fitting import check_model_path
     from somseg.cli.running import list_inputs, progress_listener
 
     check_model_path(output)
-    fitting = FitOptions(classes, scribbles, scale, texture, even_brightness, seed)
-    reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
     with progress_listener() as listener:
-        found = list_inputs(inputs, mask, scribbles, output)
+        found = list_inputs(inputs, reading.mask, fitting.scribbles, output)
         reading.warn_of_unused_masks(found.sources)
         model, problems = fitting.fit(found, reading, workers, listener)
     _save(model, output)
@@ -58,6 +60,8 @@ def fit(
         raise typer.Exit(1)
 
 
+@shared.with_flags("reading", shared.read_options)
+@shared.with_flags("fitting", _fit_options)
 def classify(
     inputs: shared.Inputs,
     output: shared.Output,
@@ -67,31 +71,20 @@ def classify(
     min_real_area: shared.MinRealArea = None,
     tile: shared.Tile = None,
     scheduler: shared.Scheduler = None,
-    classes: Classes = None,
-    scribbles: Scribbles = None,
-    scale: Scale = None,
-    texture: Texture = None,
-    even_brightness: EvenBrightness = False,
-    seed: shared.Seed = 0,
     workers: shared.Workers = None,
-    bands: shared.Bands = None,
-    plane: shared.Plane = None,
-    pixel_size: shared.PixelSize = None,
-    mask: shared.Mask = None,
-    keep_frame: shared.KeepFrame = False,
+    *,
+    fitting: "FitOptions",
+    reading: "ReadOptions",
 ) -> None:
     """Give every image the same classes, with a table of their areas."""
     from somseg.api.model import load_model
     from somseg.batch.classify import ClassifyTask, check_classify_options
-    from somseg.batch.fitting import FitOptions
     from somseg.cli.running import list_inputs, open_output, progress_listener, run
 
-    fitting = FitOptions(classes, scribbles, scale, texture, even_brightness, seed)
-    if model and fitting != FitOptions():
+    if model and fitting != _fit_options():
         raise OptionError("--model is already fitted. Give either it or the fitting options.")
     check_classify_options(shared.split_commas(export), min_area or 0, min_real_area)
-    reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
-    found = list_inputs(inputs, mask, scribbles, model)
+    found = list_inputs(inputs, reading.mask, fitting.scribbles, model)
     with open_output(output) as folder:
         with progress_listener() as listener:
             fitted, problems = (

@@ -37,7 +37,7 @@ def evaluate(
     from somseg.cli.running import list_inputs, open_output, progress_listener
 
     methods = [name for text in method or [] for name in ([text] if ":" in text else shared.split_commas([text]))]
-    reading = shared.read_options(bands, plane, None, mask)
+    reading = shared.read_options(bands=bands, plane=plane, mask=mask)
     found = list_inputs(inputs, mask, truth, *labels or [])
     with open_output(output) as folder:
         folder.claim(OUTPUTS, inputs)

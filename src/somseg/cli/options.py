@@ -1,6 +1,8 @@
 """Arguments that several commands share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import update_wrapper
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -35,19 +37,41 @@ Tile = Annotated[int | None, option("Huge images", "Work in tiles of this side. 
 Scheduler = Annotated[str | None, option("Huge images", "Use this Dask cluster.", metavar="ADDRESS")]
 Bands = Annotated[str | None, option("Reading", "Bands to use, by number from 1 or by name, as in 4,3,2.")]
 Plane = Annotated[int | None, option("Reading", "The plane of a time or depth stack, from 1.")]
-PixelSize = Annotated[float | None, option("Reading", "A pixel's side in micrometres.")]
-Mask = Annotated[Path | None, option("Reading", "An image that is non-zero where pixels count, or a folder of them.")]
-KeepFrame = Annotated[bool, option("Reading", "Count padding, borders and data bars.", "--keep-frame")]
+Mask = Annotated[Path | None, option("Reading", "An image or drawing of where pixels count, or a folder of them.")]
 
 
 def read_options(
-    bands: str | None, plane: int | None, pixel_size: float | None, mask: Path | None, keep_frame: bool = False
+    *,
+    bands: Bands = None,
+    plane: Plane = None,
+    pixel_size: Annotated[float | None, option("Reading", "A pixel's side in micrometres.")] = None,
+    mask: Mask = None,
+    keep_frame: Annotated[bool, option("Reading", "Count padding, borders and data bars.", "--keep-frame")] = False,
 ) -> "ReadOptions":
     """Gather the flags that say how images are read."""
     from somseg.batch.reading import ReadOptions
 
     chosen = None if bands is None else tuple(int(band) if band.isdecimal() else band for band in split_commas([bands]))
     return ReadOptions(chosen, plane, pixel_size, mask, keep_frame)
+
+
+def with_flags(name: str, gather: Callable[..., Any], flags: Iterable[Parameter] = ()) -> Callable[..., Any]:
+    """Decorate a command so that flags take the place of its argument `name`, which gets `gather(**flags)`.
+
+    The flags are the keyword parameters of `gather`, unless they are given. Typer reads them from the signature.
+    """
+    added = list(flags) or list(signature(gather).parameters.values())
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        def run(*arguments: Any, **given: Any) -> None:
+            group = {flag.name: given.pop(flag.name) for flag in added if flag.name in given}
+            command(*arguments, **given, **{name: gather(**group)})
+
+        kept = [parameter for parameter in signature(command).parameters.values() if parameter.name != name]
+        vars(update_wrapper(run, command, ("__name__", "__doc__"), ()))["__signature__"] = Signature([*kept, *added])
+        return run
+
+    return decorate
 
 
 def split_commas(values: list[str] | None) -> tuple[str, ...]:

@@ -2,9 +2,9 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,9 @@ from somseg.cli import options as shared
 from somseg.cli.options import in_words, option
 from somseg.methods.entry import Option
 from somseg.methods.registry import DEFAULT_METHOD, METHODS
+
+if TYPE_CHECKING:
+    from somseg.batch.reading import ReadOptions
 
 _METHOD_HELP = in_words((f"{name} ({method.help})" for name, method in METHODS.items()), "or") + "."
 
@@ -31,14 +34,12 @@ def _method_parameters() -> Iterator[inspect.Parameter]:
         yield inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def _with_method_options(command: Any) -> Callable[..., None]:
-    """Replace `**options` in a command's signature, from which Typer makes its flags, with the methods' options."""
-    *parameters, _ = inspect.signature(command).parameters.values()
-    command.__signature__ = inspect.Signature([*parameters, *_method_parameters()])
-    return command
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
-@_with_method_options
+@shared.with_flags("options", _given, _method_parameters())
+@shared.with_flags("reading", shared.read_options)
 def segment(
     inputs: shared.Inputs,
     output: shared.Output,
@@ -50,40 +51,29 @@ def segment(
     min_real_area: shared.MinRealArea = None,
     tile: shared.Tile = None,
     scheduler: shared.Scheduler = None,
-    bands: shared.Bands = None,
-    plane: shared.Plane = None,
-    pixel_size: shared.PixelSize = None,
-    mask: shared.Mask = None,
-    keep_frame: shared.KeepFrame = False,
-    **options: Any,
+    *,
+    reading: "ReadOptions",
+    options: dict[str, Any],
 ) -> None:
     """Divide each image into regions."""
     from somseg.batch.tasks import SegmentTask
     from somseg.cli.running import list_inputs, open_output, run
 
-    given = {name: value for name, value in options.items() if value is not None}
-    task = SegmentTask(method, given, seed, shared.split_commas(export), explain, min_real_area)
-    reading = shared.read_options(bands, plane, pixel_size, mask, keep_frame)
+    task = SegmentTask(method, options, seed, shared.split_commas(export), explain, min_real_area)
     with open_output(output) as folder:
-        run(task, list_inputs(inputs, mask, *task.files), folder, reading, workers, tile, scheduler)
+        run(task, list_inputs(inputs, reading.mask, *task.files), folder, reading, workers, tile, scheduler)
 
 
+@shared.with_flags("reading", shared.read_options)
 def foreground(
-    inputs: shared.Inputs,
-    output: shared.Output,
-    workers: shared.Workers = None,
-    bands: shared.Bands = None,
-    plane: shared.Plane = None,
-    mask: shared.Mask = None,
-    keep_frame: shared.KeepFrame = False,
+    inputs: shared.Inputs, output: shared.Output, workers: shared.Workers = None, *, reading: "ReadOptions"
 ) -> None:
     """Find the object that stands out, as a mask and a transparent cut-out."""
     from somseg.batch.tasks import ForegroundTask
     from somseg.cli.running import list_inputs, open_output, run
 
-    reading = shared.read_options(bands, plane, None, mask, keep_frame)
     with open_output(output) as folder:
-        run(ForegroundTask(), list_inputs(inputs, mask), folder, reading, workers)
+        run(ForegroundTask(), list_inputs(inputs, reading.mask), folder, reading, workers)
 
 
 def demo(output: shared.Output = Path("demo-output")) -> None:

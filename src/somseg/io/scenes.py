@@ -38,7 +38,7 @@ class FileScene:
         path: Path,
         bands: Sequence[int | str] | None = None,
         plane: int | None = None,
-        pixel_size: float | None = None,
+        pixel_size: float | tuple[float, float] | None = None,
         mask: Path | None = None,
     ) -> "FileScene":
         """Read only the header of a TIFF or a Zarr store. Other formats have no windows, and are read whole."""

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from somseg.batch.api import read_options
 from somseg.batch.evaluation.predictors import FolderPredictor, MethodPredictor
 from somseg.batch.evaluation.scores import ImageScores, summarise
 from somseg.batch.evaluation.truth import Truth
 from somseg.batch.inputs import PathLike, as_tuple, find_inputs
 from somseg.batch.job import describe_error
-from somseg.batch.reading import annotation_folder
+from somseg.batch.reading import ReadOptions, annotation_folder
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.io.annotations.folder import warn_unused
@@ -138,7 +137,7 @@ def evaluate(
     >>> summary["method"].tolist(), float(summary["covering"][1])
     (['kmeans:n_classes=2', 'truth'], 1.0)
     """
-    reading, listener = read_options(bands, plane, None, mask, False), listener or Listener()
+    reading, listener = ReadOptions(bands, plane, None, mask), listener or Listener()
     inputs, methods, labels = as_tuple(inputs), as_tuple(methods), as_tuple(labels)
     predictors: list[MethodPredictor | FolderPredictor]
     predictors = [MethodPredictor(name, worker_count(workers)) for name in methods or ["merge"] * (not labels)]
