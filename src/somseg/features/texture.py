@@ -20,19 +20,17 @@ def oriented_energy(grey: np.ndarray, whole_numbers: bool = False) -> np.ndarray
     height, width = grey.shape
     out = np.empty((ORIENTED_PLANES, (height + 1) // 2, (width + 1) // 2), np.uint16 if whole_numbers else np.float32)
     rows = np.empty((ORIENTED_PLANES, 2 * out.shape[2]), np.int16)
-    _fill_oriented_energy(
-        _pad_edges(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out
-    )
+    _fill_energy(_pad_edges(grey, 1 + width % 2, 1 + height % 2), rows, np.float32(1 if whole_numbers else 0.1), out)
     return out
 
 
 def gradient_sizes(lab: np.ndarray, out: np.ndarray) -> None:
     """Write to (2, H, W) `out` the gradient magnitudes of (3, H, W) Lab: of lightness, and of a and b together."""
-    _fill_gradient_sizes(_pad_edges(lab[0]), _pad_edges(lab[1]), _pad_edges(lab[2]), out[0], out[1])
+    _fill_gradients(_pad_edges(lab[0]), _pad_edges(lab[1]), _pad_edges(lab[2]), out[0], out[1])
 
 
 @kernel
-def _fill_oriented_energy(grey: np.ndarray, rows: np.ndarray, gain: float, out: np.ndarray) -> None:
+def _fill_energy(grey: np.ndarray, rows: np.ndarray, gain: float, out: np.ndarray) -> None:
     """Fill (5, h, w) `out` from the padded (2 h + 2, 2 w + 2) image. `rows` is (5, 2 w) int16 scratch space."""
     across, down, falling, rising, spots = rows[0], rows[1], rows[2], rows[3], rows[4]
     short = np.int16
@@ -57,9 +55,7 @@ def _fill_oriented_energy(grey: np.ndarray, rows: np.ndarray, gain: float, out: 
 
 
 @kernel
-def _fill_gradient_sizes(
-    light: np.ndarray, a: np.ndarray, b: np.ndarray, of_light: np.ndarray, of_hue: np.ndarray
-) -> None:
+def _fill_gradients(light: np.ndarray, a: np.ndarray, b: np.ndarray, of_light: np.ndarray, of_hue: np.ndarray) -> None:
     """Fill two (H, W) planes from three padded (H + 2, W + 2) ones, by central differences."""
     for y in range(len(of_light)):
         up, row, down, out_row = light[y], light[y + 1], light[y + 2], of_light[y]

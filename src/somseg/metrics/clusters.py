@@ -75,15 +75,13 @@ def cdbw(points: ArrayLike, labels: ArrayLike) -> float:
     if not spreads.any():
         return 0.0
     representatives = [_representatives(cluster) for cluster in clusters]
-    densities = np.zeros(len(SHRINK_FACTORS))
-    for cluster, spread, members in zip(clusters, spreads, representatives, strict=True):
+    density = np.zeros(len(SHRINK_FACTORS))
+    for cluster, spread, reps in zip(clusters, spreads, representatives, strict=True):
         for step, shrink in enumerate(SHRINK_FACTORS):
-            densities[step] += (
-                _distances(members + shrink * (cluster.mean(axis=0) - members), cluster) < spread
-            ).mean()
-    densities /= spreads.sum()
-    compactness = densities.mean()
-    cohesion = compactness / (1 + np.abs(np.diff(densities)).mean())
+            density[step] += (_distances(reps + shrink * (cluster.mean(axis=0) - reps), cluster) < spread).mean()
+    density /= spreads.sum()
+    compactness = density.mean()
+    cohesion = compactness / (1 + np.abs(np.diff(density)).mean())
     return float(cohesion * _separation(clusters, spreads, representatives) * compactness)
 
 

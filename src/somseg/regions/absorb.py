@@ -33,9 +33,8 @@ def absorb_small_regions(
     """
     parent, lists = np.arange(len(classes), dtype=np.int32), np.full((2, len(classes)), -1, np.int32)
     scratch = np.empty(2 * len(contacts), np.int32), *np.zeros((2, len(classes)), np.int32)
-    _absorb(
-        contacts, np.flatnonzero(areas[1:] < min_area) + 1, float(min_area), classes, areas, parent, *lists, *scratch
-    )
+    small = np.flatnonzero(areas[1:] < min_area) + 1
+    _absorb(contacts, small, float(min_area), classes, areas, parent, *lists, *scratch)
     numbers, new_classes = np.zeros((2, len(classes)), np.int32)
     return numbers, new_classes[: _renumber(parent, classes, numbers, new_classes) + 1]
 

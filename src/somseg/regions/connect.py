@@ -48,12 +48,10 @@ class Runs:
         """Join images of one height from left to right. A run that goes on across a seam becomes one."""
         height, lefts = parts[0].shape[0], np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
         shifted = cls.stacked([replace(part, ends=part.ends + left) for part, left in zip(parts, lefts, strict=False)])
-        interleaved = shifted.rows(np.arange(len(parts) * height).reshape(-1, height).T.ravel())
-        kept = (interleaved.ends == lefts[-1]) | (interleaved.values != np.roll(interleaved.values, -1))
-        ends = interleaved.ends[kept]
-        return cls(
-            (height, lefts[-1]), np.append(0, np.flatnonzero(ends == lefts[-1]) + 1), ends, interleaved.values[kept]
-        )
+        mixed = shifted.rows(np.arange(len(parts) * height).reshape(-1, height).T.ravel())
+        kept = (mixed.ends == lefts[-1]) | (mixed.values != np.roll(mixed.values, -1))
+        ends = mixed.ends[kept]
+        return cls((height, lefts[-1]), np.append(0, np.flatnonzero(ends == lefts[-1]) + 1), ends, mixed.values[kept])
 
     def rows(self, chosen: np.ndarray) -> "Runs":
         """Return the image made of the rows with these indices."""

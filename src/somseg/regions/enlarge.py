@@ -45,7 +45,7 @@ def enlarge_labels(labels: np.ndarray, rgb: np.ndarray, colours: np.ndarray) -> 
 
 
 @helper
-def _colour_distance(pixels: np.ndarray, y: int, x: int, v: int, u: int) -> int:
+def _distance(pixels: np.ndarray, y: int, x: int, v: int, u: int) -> int:
     p, q, a, b = np.uint64(3 * x), np.uint64(3 * u), np.uint64(y), np.uint64(v)
     one, two = np.uint64(1), np.uint64(2)
     red, green = np.int32(pixels[a, p]) - pixels[b, q], np.int32(pixels[a, p + one]) - pixels[b, q + one]
@@ -60,18 +60,14 @@ def _upsample(labels: np.ndarray, pixels: np.ndarray, out: np.ndarray) -> None:
         for i in range((width - 1) >> 1):
             left, right, x = small[i], small[i + 1], 2 * i + 1
             row[2 * i] = left
-            row[x] = (
-                left if _colour_distance(pixels, y, x, y, x - 1) <= _colour_distance(pixels, y, x, y, x + 1) else right
-            )
+            row[x] = left if _distance(pixels, y, x, y, x - 1) <= _distance(pixels, y, x, y, x + 1) else right
         row[width - 1] = row[(width - 1) & ~1] = small[len(small) - 1]
     for y in range(1, height, 2):
         below = y + 1 if y + 1 < height else y - 1
         up, row, down = out[y - 1], out[y], out[below]
         for x in range(width):
             above, under = up[x], down[x]
-            row[x] = (
-                above if _colour_distance(pixels, y, x, y - 1, x) <= _colour_distance(pixels, y, x, below, x) else under
-            )
+            row[x] = above if _distance(pixels, y, x, y - 1, x) <= _distance(pixels, y, x, below, x) else under
 
 
 @helper
@@ -83,45 +79,40 @@ def _colour_error(pixels: np.ndarray, y: int, x: int, colours: np.ndarray, label
 
 
 @helper
-def _label_at(labels: np.ndarray, y: int, x: int) -> int:
+def _get(labels: np.ndarray, y: int, x: int) -> int:
     return labels[y, x] if 0 <= y < labels.shape[0] and 0 <= x < labels.shape[1] else -1
 
 
 @helper
 def _better_label(labels: np.ndarray, pixels: np.ndarray, colours: np.ndarray, y: int, x: int) -> int:
     """Return the label of least cost for a pixel, or its current one if a change might split or part labels."""
-    current = labels[y, x]
-    sides = (
-        _label_at(labels, y - 1, x),
-        _label_at(labels, y, x + 1),
-        _label_at(labels, y + 1, x),
-        _label_at(labels, y, x - 1),
-    )
+    old = labels[y, x]
+    sides = (_get(labels, y - 1, x), _get(labels, y, x + 1), _get(labels, y + 1, x), _get(labels, y, x - 1))
     # Corner i lies between sides i and i + 1.
     corners = (
-        _label_at(labels, y - 1, x + 1),
-        _label_at(labels, y + 1, x + 1),
-        _label_at(labels, y + 1, x - 1),
-        _label_at(labels, y - 1, x - 1),
+        _get(labels, y - 1, x + 1),
+        _get(labels, y + 1, x + 1),
+        _get(labels, y + 1, x - 1),
+        _get(labels, y - 1, x - 1),
     )
-    best, least = current, 1 << 30
+    best, least = old, 1 << 30
     for turn in range(5):
-        label = sides[turn - 1] if turn else current
-        if label >= 0 and (turn == 0 or (label != current and label != best)):
+        label = sides[turn - 1] if turn else old
+        if label >= 0 and (turn == 0 or (label != old and label != best)):
             cost = _colour_error(pixels, y, x, colours, label)
             for i in range(4):
                 cost -= SMOOTHNESS * ((sides[i] == label) + (corners[i] == label))
             if cost < least:
                 best, least = label, cost
-    if best == current:
-        return current
+    if best == old:
+        return old
     arms = 0
     for i in range(4):
-        if sides[i] == current:
-            arms += corners[i] != current or sides[(i + 1) & 3] != current
-        elif sides[i] >= 0 and sides[i] != best and corners[i] != current and corners[(i + 3) & 3] != current:
-            return current  # This may be the only place where the two touch.
-    return best if arms == 1 else current  # With two arms, the pixel may be what holds its label together.
+        if sides[i] == old:
+            arms += corners[i] != old or sides[(i + 1) & 3] != old
+        elif sides[i] >= 0 and sides[i] != best and corners[i] != old and corners[(i + 3) & 3] != old:
+            return old  # This may be the only place where the two touch.
+    return best if arms == 1 else old  # With two arms, the pixel may be what holds its label together.
 
 
 @kernel
@@ -142,10 +133,8 @@ def _refine_borders(
     for y in range(top, bottom):
         up, row, down = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, height - 1)]
         for x in range(width - 2):
-            current = row[x + 1]
-            columns[x + 1] = (
-                (current ^ row[x]) | (current ^ row[x + 2]) | (current ^ up[x + 1]) | (current ^ down[x + 1])
-            )
+            old = row[x + 1]
+            columns[x + 1] = (old ^ row[x]) | (old ^ row[x + 2]) | (old ^ up[x + 1]) | (old ^ down[x + 1])
         columns[0] = columns[width - 1] = 1
         for start in range(width):
             if columns[start] == 0:
@@ -154,11 +143,11 @@ def _refine_borders(
             while waiting:
                 waiting -= 1
                 v, u, moves = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
-                current, label = labels[v, u], _better_label(labels, pixels, colours, v, u)
+                old, label = labels[v, u], _better_label(labels, pixels, colours, v, u)
                 labels[v, u] = label
-                if label != current and moves < _MAX_MOVES:
+                if label != old and moves < _MAX_MOVES:
                     for side in range(4):
                         j, i = v + (side == 2) - (side == 0), u + (side == 1) - (side == 3)
-                        if top <= j < bottom and _label_at(labels, j, i) == current:
+                        if top <= j < bottom and _get(labels, j, i) == old:
                             stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = j, i, moves + 1
                             waiting += 1

@@ -75,11 +75,9 @@ def _area_blocks(
     if not nodes.any():
         return
     coarse_y, coarse_x = (slice(None, None, 2 if len(axis) > _NODES else 1) for axis in (rows, columns))
-    interpolated = (
-        _interpolation_matrix(y, y[coarse_y]) @ nodes[coarse_y, coarse_x] @ _interpolation_matrix(x, x[coarse_x]).T
-    )
-    if (np.abs(interpolated - nodes) <= _TOLERANCE * nodes).all():
-        yield rows, columns, _interpolation_matrix(rows, y) @ nodes @ _interpolation_matrix(columns, x).T
+    estimate = _linear_weights(y, y[coarse_y]) @ nodes[coarse_y, coarse_x] @ _linear_weights(x, x[coarse_x]).T
+    if (np.abs(estimate - nodes) <= _TOLERANCE * nodes).all():
+        yield rows, columns, _linear_weights(rows, y) @ nodes @ _linear_weights(columns, x).T
     elif len(rows) * len(columns) * parts**2 <= 64**2:
         yield rows, columns, _pixel_areas(place, rows, columns, parts)
     else:
@@ -88,7 +86,7 @@ def _area_blocks(
             yield from _area_blocks(place, half_rows, half_columns, parts)
 
 
-def _interpolation_matrix(positions: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+def _linear_weights(positions: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """Return the (positions, nodes) weights of linear interpolation."""
     return np.stack([np.interp(positions, nodes, one) for one in np.eye(len(nodes))], axis=1)
 

@@ -8,11 +8,9 @@ from somseg.core.parallel import map_row_blocks
 
 def look_up(table: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Return `table[labels]` for (H, W) labels, on threads and without NumPy's 64-bit copy of the labels."""
-    result = np.empty(labels.shape, table.dtype) if out is None else out
-    map_row_blocks(
-        lambda rows: _look_up(table, labels[rows].ravel(), result[rows].ravel()), labels.shape, block=1 << 18
-    )
-    return result
+    out = np.empty(labels.shape, table.dtype) if out is None else out
+    map_row_blocks(lambda rows: _look_up(table, labels[rows].ravel(), out[rows].ravel()), labels.shape, block=1 << 18)
+    return out
 
 
 def joint_counts(a: np.ndarray, b: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -35,7 +35,7 @@ def _thin(
     removable: np.ndarray,
     pending: np.ndarray,
     removed: np.ndarray,
-    visits_left: np.ndarray,
+    visits: np.ndarray,
 ) -> None:
     """Thin the flat, padded `image` in place. `neighbours` holds the eight flat offsets.
 
@@ -49,11 +49,11 @@ def _thin(
             pattern = 0
             for bit in range(8):
                 pattern |= image[np.uint64(p + neighbours[bit])] << bit
-            visits_left[p] -= 1
+            visits[p] -= 1
             if removable[turn, pattern]:
                 removed[n_removed] = p
                 n_removed += 1
-            elif visits_left[p]:
+            elif visits[p]:
                 pending[kept] = p
                 kept += 1
         for p in removed[:n_removed]:
@@ -61,8 +61,8 @@ def _thin(
         for p in removed[:n_removed]:
             for step in neighbours:
                 if image[p + step]:
-                    if visits_left[p + step] == 0:
+                    if visits[p + step] == 0:
                         pending[kept] = p + step
                         kept += 1
-                    visits_left[p + step] = 2
+                    visits[p + step] = 2
         count, turn = kept, 1 - turn

@@ -34,7 +34,7 @@ def cluster_centres(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+def _squared_gap(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     distance = 0.0
     for feature in range(a.shape[1]):
         distance += (a[i, feature] - b[j, feature]) ** 2
@@ -59,7 +59,7 @@ def _choose_seeds(
                 chosen = i
             left -= chance
         for i in range(len(points)):
-            distance = _squared_distance(points, i, points, chosen)
+            distance = _squared_gap(points, i, points, chosen)
             if cluster == 0 or distance < distances[i]:
                 labels[i], distances[i] = cluster, distance
     return len(draws)
@@ -109,13 +109,10 @@ def _best_of_restarts(
                 if sizes[current] <= weight * (1 + 1e-9):
                     continue
                 cost = (
-                    _squared_distance(points, i, centres, current)
-                    * sizes[current]
-                    / (sizes[current] - weight)
-                    * (1 - 1e-9)
+                    _squared_gap(points, i, centres, current) * sizes[current] / (sizes[current] - weight) * (1 - 1e-9)
                 )
                 for cluster in range(k):
-                    distance = _squared_distance(points, i, centres, cluster) * sizes[cluster]
+                    distance = _squared_gap(points, i, centres, cluster) * sizes[cluster]
                     if cluster != current and distance < cost * (sizes[cluster] + weight):
                         target, cost = cluster, distance / (sizes[cluster] + weight)
                 if target != current:
@@ -126,7 +123,7 @@ def _best_of_restarts(
                 break
         error = 0.0
         for i in range(len(points)):
-            error += weights[i] * _squared_distance(points, i, centres, labels[i])
+            error += weights[i] * _squared_gap(points, i, centres, labels[i])
         if error < least:
             least = error
             for i in range(len(points)):
