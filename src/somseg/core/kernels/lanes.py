@@ -29,10 +29,10 @@ def round_up(count: int, multiple: int = LANES) -> int:
 
 
 def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
-    """Empty float32 that starts on a cache line. A load that straddles two costs double."""
+    """Allocate a float32 array that starts on a cache line. A load that straddles two costs double."""
     size = math.prod(shape)
-    room = np.empty(size + LANES, np.float32)
-    return room[-room.ctypes.data // 4 % LANES :][:size].reshape(shape)
+    buffer = np.empty(size + LANES, np.float32)
+    return buffer[-buffer.ctypes.data // 4 % LANES :][:size].reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -49,7 +49,8 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
-def _widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def _broadcast(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Emit code that copies a scalar to every lane; a value that is already lanes is returned as it is."""
     if kind == _lanes:
         return value
     scalar = context.cast(builder, value, kind, types.float32)
@@ -58,14 +59,17 @@ def _widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 def _lane_by_lane(build: Callable[..., Any], *kinds: Any, returns: Any = _lanes) -> Any:
+    """Return the (signature, code generator) of an intrinsic that applies `build` to its broadcast arguments."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(signature.args, values, strict=True)
-        return build(builder, *(_widen(context, builder, *pair) for pair in pairs))
+        return build(builder, *(_broadcast(context, builder, *pair) for pair in pairs))
 
     return returns(*kinds), generate
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Emit a vector pointer to `array[index]`, from an intrinsic's first two arguments."""
     array_type, index_type = signature.args[:2]
     if isinstance(index_type, types.BaseTuple):
         parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
@@ -94,7 +98,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write to a C-contiguous array of float32 or, rounding towards zero, of integers."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = _widen(context, builder, value, values[2])
+        lanes = _broadcast(context, builder, value, values[2])
         if array.dtype != types.float32:
             integers = ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES)
             lanes = builder.trunc(builder.fptosi(lanes, _INTS), integers)
@@ -103,7 +107,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return (types.void(array, index, value), generate) if array.layout == "C" else None
 
 
-def _llvm(name: str) -> Callable[..., Any]:
+def _unary_intrinsic(name: str) -> Callable[..., Any]:
     def build(builder: Any, value: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS])
         function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
@@ -116,7 +120,7 @@ def _where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-def _total(builder: Any, value: Any) -> Any:
+def _sum_lanes(builder: Any, value: Any) -> Any:
     width = LANES
     while width > 1:
         width //= 2
@@ -128,11 +132,13 @@ def _total(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
+    """Copy a scalar to every lane."""
     return _lane_by_lane(lambda builder, lanes: lanes, value)
 
 
 @intrinsic
 def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Take `then` in the lanes where a < b, and `otherwise` in the rest."""
     return _lane_by_lane(_where_less, a, b, then, otherwise)
 
 
@@ -148,17 +154,17 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def sqrt(_: Any, value: Any) -> Any:
-    return _lane_by_lane(_llvm("sqrt"), value)
+    return _lane_by_lane(_unary_intrinsic("sqrt"), value)
 
 
 @intrinsic
 def absolute(_: Any, value: Any) -> Any:
-    return _lane_by_lane(_llvm("fabs"), value)
+    return _lane_by_lane(_unary_intrinsic("fabs"), value)
 
 
 @intrinsic
 def fast_log2(_: Any, value: Any) -> Any:
-    """log2 of positive numbers, read off their bits: exact at powers of two and straight between them."""
+    """Estimate log2 of positive numbers from their bits: exact at powers of two and straight between them."""
 
     def build(builder: Any, lanes: Any) -> Any:
         bits = builder.sub(builder.bitcast(lanes, _INTS), _INTS([127 << 23] * LANES))
@@ -169,12 +175,12 @@ def fast_log2(_: Any, value: Any) -> Any:
 
 @intrinsic
 def lane_sum(_: Any, value: Any) -> Any:
-    """The sum of the lanes, as a scalar."""
-    return _lane_by_lane(_total, value, returns=types.float32)
+    """Add up the lanes, and return a scalar."""
+    return _lane_by_lane(_sum_lanes, value, returns=types.float32)
 
 
 def shuffle(sources: list[int]) -> Any:
-    """A function for kernels that fills each lane from the one named."""
+    """Make a function for kernels that fills lane i from lane `sources[i]`."""
 
     @intrinsic
     def shuffled(_: Any, value: Any) -> Any:
@@ -183,7 +189,7 @@ def shuffle(sources: list[int]) -> Any:
     return shuffled
 
 
-def _define(instruction: str, *operators: Callable[..., Any]) -> None:
+def _define_operator(instruction: str, *operators: Callable[..., Any]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         return _lane_by_lane(lambda builder, x, y: getattr(builder, instruction)(x, y, flags=["contract"]), a, b)
@@ -191,11 +197,11 @@ def _define(instruction: str, *operators: Callable[..., Any]) -> None:
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature.
         return (lambda a, b: apply(a, b)) if _lanes in (a, b) else None
 
-    for each in operators:
-        overload(each, jit_options={"forceinline": True})(choose)
+    for function in operators:
+        overload(function, jit_options={"forceinline": True})(choose)
 
 
-_define("fadd", operator.add, operator.iadd)
-_define("fsub", operator.sub, operator.isub)
-_define("fmul", operator.mul, operator.imul)
-_define("fdiv", operator.truediv)
+_define_operator("fadd", operator.add, operator.iadd)
+_define_operator("fsub", operator.sub, operator.isub)
+_define_operator("fmul", operator.mul, operator.imul)
+_define_operator("fdiv", operator.truediv)

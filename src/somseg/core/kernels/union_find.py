@@ -6,9 +6,9 @@ from somseg.core.kernels.jit import helper
 
 
 @helper
-def find(owner: np.ndarray, member: int) -> int:
-    """The head of a member's set. `owner` points each member towards its head; paths halve on the way."""
-    while owner[member] != member:
-        owner[member] = owner[owner[member]]
-        member = owner[member]
+def find(parent: np.ndarray, member: int) -> int:
+    """Return the root of a member's set in the forest `parent`, halving the path on the way."""
+    while parent[member] != member:
+        parent[member] = parent[parent[member]]
+        member = parent[member]
     return member
