@@ -12,8 +12,8 @@ from benchmarks.common import berkeley, large_photo, photos, race, show, show_ra
 from somseg.core.picture import Picture
 from somseg.fitting import read_examples
 from somseg.io.annotations.truth import read_label_maps, read_stored_boundaries
-from somseg.methods.foreground.method import salient_object
-from somseg.methods.foreground.training import cases_of, fit_foreground_weights
+from somseg.methods.foreground.method import find_salient_object
+from somseg.methods.foreground.training import build_cases, fit_foreground_weights
 from somseg.metrics import region_scores
 from somseg.metrics.boundaries import BoundaryScores, best_f, boundary_counts, boundary_map
 
@@ -62,7 +62,7 @@ def scorer(folder):
     counts = np.array(
         [[boundary_counts(boundary_map(m), own) for m in maps] for maps, own in zip(found, drawn, strict=True)]
     )
-    ours = [*(BoundaryScores.of_counts(each).f for each in counts.sum(axis=0)), *best_f(counts)]
+    ours = [*(BoundaryScores.from_counts(each).f for each in counts.sum(axis=0)), *best_f(counts)]
     theirs = [
         *np.loadtxt(folder / "test_4/eval_bdry_thr.txt")[:, 3],
         *np.loadtxt(folder / "test_4/eval_bdry.txt")[[3, 6]],
@@ -103,11 +103,11 @@ def grabcut(image):
 
 def cross_validated_foreground(folder, images):
     rng = np.random.default_rng(0)
-    cases = [cases_of(example, rng) for example in read_examples(folder / "images", folder / "truth")]
+    cases = [build_cases(example, rng) for example in read_examples(folder / "images", folder / "truth")]
     folds = [
         fit_foreground_weights([c for i, c in enumerate(cases) if i % FOLDS != fold], rng) for fold in range(FOLDS)
     ]
-    return [salient_object(Picture(image), folds[i % FOLDS]) for i, image in enumerate(images)]
+    return [find_salient_object(Picture(image), folds[i % FOLDS]) for i, image in enumerate(images)]
 
 
 def foreground(folder):

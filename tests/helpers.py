@@ -8,9 +8,10 @@ import PIL.Image
 from hypothesis import strategies as st
 from skimage.measure import label
 
+from somseg.methods import registry
 from somseg.regions.connect import Runs
 
-METHODS = ["merge", "som-k", "som-ks", "local-histogram", "kmeans", "jseg"]
+METHODS = list(registry.METHODS)
 
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

@@ -14,7 +14,8 @@ for source in somseg-*.whl "git+file://$checkout"; do
     env/bin/somseg demo -o demo
     env/bin/somseg foreground demo/overlays/flower.jpg -o out
     test -s demo/report.html -a -s out/cutouts/flower.png
-    if env/bin/somseg segment demo/overlays/flower.jpg -o out --tile 256 2>message; then exit 1; fi
+    env/bin/somseg segment demo/overlays/flower.jpg -o tiled --tile 256
+    if env/bin/somseg segment demo/overlays/flower.jpg -o out --scheduler tcp://127.0.0.1:1 2>message; then exit 1; fi
     grep -F 'pip install ".[dask]"' message
     env/bin/pip uninstall -q -y somseg
 done

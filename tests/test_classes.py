@@ -21,7 +21,7 @@ from somseg.classes.feature_sample import PixelFeatures
 from somseg.classes.image_features import ImageFeatures
 from somseg.classes.levels import SIGMAS
 from somseg.classes.maps import ImagePlanes
-from somseg.classes.pyramid import whole_levels
+from somseg.classes.pyramid import build_levels
 from somseg.classes.taught import _logistic_regression
 
 COLOURS = np.array([(0, 0, 0), (70, 40, 20), (40, 150, 50), (240, 220, 90)])  # Dark to light.
@@ -179,9 +179,12 @@ def test_a_padded_crop_gives_exactly_the_classes_of_the_whole(taught, unaided, p
 
 def test_the_kernels_give_the_linear_score_of_the_features(taught, photo):
     classifier = taught.classifier
-    scorer, planes = classifier.scorer, ImagePlanes.from_image(somseg.Image(photo[:201, :299]), classifier.values.scale)
+    scorer, planes = (
+        classifier.scorer,
+        ImagePlanes.from_image(somseg.Image(photo[:201, :299]), classifier.calibration.scale),
+    )
     y, x = np.indices(planes.shape)[:, ::7, ::5].reshape(2, -1)
-    points = PixelFeatures.at(planes, whole_levels(planes, classifier.maps, len(SIGMAS)), y, x)
+    points = PixelFeatures.at(planes, build_levels(planes, classifier.codebooks, len(SIGMAS)), y, x)
     scores = np.sort(points.rows() @ np.vstack([scorer.of_pixel, *scorer.of_levels]) + scorer.bias)
     expected = np.tanh((scores[:, -1] - scores[:, -2]) / 2)
     assert np.allclose(taught.classify(photo[:201, :299]).confidence[y, x], expected, atol=2e-3)

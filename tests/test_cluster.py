@@ -13,7 +13,7 @@ from helpers import command, save, somseg_command
 
 import somseg
 from somseg.core.progress import Listener
-from somseg.tiled import engine
+from somseg.tiled import executor
 from somseg.tiled.store import TileStore
 
 COMPARED = "labels/a.tif", "confidence/a.tif", "regions.csv", "classes.csv"
@@ -87,7 +87,7 @@ def test_a_folder_spreads_over_a_cluster(cluster, tmp_path, photo):
 def test_an_unreachable_scheduler_is_named(cluster, tmp_path, photo, monkeypatch):
     address, processes = cluster
     processes[0].kill()
-    monkeypatch.setattr(engine, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(executor, "CONNECT_SECONDS", 1)
     with pytest.raises(somseg.SomsegError, match=f"Cannot reach a Dask scheduler at {address}"):
         somseg.segment_files(save(tmp_path / "a.png", photo), tmp_path / "out", scheduler=address)
 
@@ -99,9 +99,9 @@ def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, 
         raise ValueError("damaged")
 
     address, processes = cluster
-    monkeypatch.setattr(engine, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(executor, "CONNECT_SECONDS", 2)
     monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
-    with engine.open_executor(address, 1, Listener()) as running:
+    with executor.open_executor(address, 1, Listener()) as running:
         with pytest.raises(ValueError, match="damaged") as held:
             running.map(fail, range(100), "Tiles")
         assert running.map(abs, [-1, -2], "Tiles") == [1, 2]
@@ -109,7 +109,7 @@ def test_a_failure_stops_the_other_tasks_and_a_lost_scheduler_is_named(cluster, 
 
         processes[0].kill()
         wait_for(lambda: running.client.status == "closed")
-        with pytest.raises(engine.ClusterError, match="Lost the Dask scheduler"):
+        with pytest.raises(executor.ClusterError, match="Lost the Dask scheduler"):
             running.map(abs, [-1], "Tiles")
     assert "Failed to reconnect" not in caplog.text
 

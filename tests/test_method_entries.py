@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 import typing
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import load, save, two_halves
 
@@ -15,6 +17,7 @@ from somseg.features.colour import FEATURE_SETS
 from somseg.methods.registry import METHODS, MethodName, MethodOptions, parse_method
 from somseg.som.nearest import DISTANCES
 
+PROGRAM = "import somseg.methods as m; m.__path__.append('methods'); from somseg.cli.app import main; main()"
 TRIAL_ENTRY = """
 from typing import Annotated, TypedDict
 from somseg.methods.entry import Method, Option
@@ -73,10 +76,9 @@ def test_a_new_method_is_a_folder_and_no_other_edit(tmp_path):
     (tmp_path / "methods/trial/__init__.py").write_text(TRIAL_ENTRY)
     (tmp_path / "methods/trial/method.py").write_text(TRIAL_METHOD)
     save(tmp_path / "a.png", image := two_halves())
-    program = "import somseg.methods as m; m.__path__.append('methods'); from somseg.cli.app import main; main()"
 
     def run(*arguments):
-        return subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        return subprocess.run([sys.executable, "-c", PROGRAM, *arguments], cwd=tmp_path, capture_output=True, text=True)
 
     segment = "segment", "a.png", "--method", "threshold", "--workers", "1"
     assert "grey-level" in run("segment", "--help").stdout
@@ -85,6 +87,22 @@ def test_a_new_method_is_a_folder_and_no_other_edit(tmp_path):
     assert (load(tmp_path / "whole/labels/a.png") == 1).all()
     assert run(*segment, "-o", "tiled", "--tile", "16").returncode == 0
     assert np.array_equal(load(tmp_path / "tiled/labels/a.tif"), 1 + (image[..., 0] < 100))
+
+
+def test_the_manuals_method_keeps_its_classes_in_tiles(tmp_path, photo):
+    page = (Path(__file__).parent.parent / "docs/architecture.md").read_text()
+    for name, code in re.findall(r"^# (methods/\S+)\n(.*?)(?=^# |^```)", page, re.DOTALL | re.MULTILINE):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(code)
+    save(tmp_path / "a.png", photo)
+    for arguments in ["-o", "whole"], ["-o", "tiled", "--tile", "64"]:
+        subprocess.run(
+            [sys.executable, "-c", PROGRAM, "segment", "a.png", "--method", "threshold", *arguments],
+            cwd=tmp_path,
+            check=True,
+        )
+    whole, tiled = (pd.read_csv(tmp_path / name / "classes.csv").area_pixels.tolist() for name in ("whole", "tiled"))
+    assert len(whole) == 2 and whole == tiled
 
 
 def test_the_types_and_the_docstring_cover_every_entry():

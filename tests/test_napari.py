@@ -138,6 +138,6 @@ def test_a_listener_cancels_a_folder_and_the_next_run_carries_on(photo, taught, 
 
 
 def test_view_names_the_extra(monkeypatch):
-    monkeypatch.setattr("somseg.core.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("somseg.core.errors.find_spec", lambda module: None)
     with pytest.raises(somseg.SomsegError, match="napari extra"):
         view()

@@ -337,8 +337,8 @@ def test_a_file_gets_the_commands_model_and_classes(app, photo, tmp_path, monkey
     assert not image.valid.all() and not app.notes
     classes = app.layer("classes").data
     assert np.array_equal(classes[0] if huge else classes, expected.classify(image).classes)
-    values = app.classes.model().classifier.values
-    assert values.band_names == ("DAPI", "GFP") and values.pixel_size == expected.classifier.values.pixel_size
+    values = app.classes.model().classifier.calibration
+    assert values.band_names == ("DAPI", "GFP") and values.pixel_size == expected.classifier.calibration.pixel_size
 
     app.classes.chooser.channels.setCurrentIndex(0)
     app.viewer.dims.set_current_step(0, 1)

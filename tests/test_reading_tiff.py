@@ -8,7 +8,7 @@ import tifffile
 from rasterio.crs import CRS
 
 from somseg import SomsegError, read_image
-from somseg.io.readers.encoding import interpret
+from somseg.io.readers.encoding import decode_samples
 from somseg.io.readers.georeferences import sidecars
 from somseg.io.readers.tiff_description import describe
 
@@ -108,7 +108,7 @@ def test_colour_models(path, stored, options, expected):
 def test_a_window_reads_as_that_part_of_the_whole(path):
     tifffile.imwrite(path, BANDS[:, :, :4], photometric="rgb", extrasamples=[1])
     with tifffile.TiffFile(path) as file:
-        pixels, _ = interpret(BANDS[3:9, 5:7, :4], describe(file, None).header.meaning)
+        pixels, _ = decode_samples(BANDS[3:9, 5:7, :4], describe(file, None).header.encoding)
     assert np.array_equal(pixels, read_image(path).pixels[3:9, 5:7])
 
 
@@ -178,6 +178,6 @@ def test_turning_keeps_each_pixel_in_its_place(path, orientation):
 
 def test_georeference_needs_the_extra(path, monkeypatch):
     write_map(path, RGB)
-    monkeypatch.setattr("somseg.core.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("somseg.core.errors.find_spec", lambda module: None)
     with pytest.raises(SomsegError, match=r"a\.tif is georeferenced.*\[geo\]"):
         read_image(path)

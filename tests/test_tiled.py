@@ -25,7 +25,7 @@ from somseg.io.scenes import FileScene
 from somseg.io.writers.csv_text import csv_rows
 from somseg.regions.absorb import regions_and_classes
 from somseg.tiled import labellers, sampling
-from somseg.tiled.engine import TileExecutor
+from somseg.tiled.executor import TileExecutor
 from somseg.tiled.joining import JoinedRegions, tile_regions
 
 

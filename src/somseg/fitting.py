@@ -13,7 +13,7 @@ from somseg.io.annotations.areas import Grid
 from somseg.io.annotations.folder import AnnotationFolder, warn_unused
 from somseg.io.annotations.truth import read_label_maps
 from somseg.io.reading import read_image
-from somseg.methods.foreground.training import cases_of, fit_foreground_weights
+from somseg.methods.foreground.training import build_cases, fit_foreground_weights
 from somseg.methods.merge.scaling import ScaledPicture
 from somseg.methods.merge.training.examples import Example
 from somseg.methods.merge.training.scores import fit_merge_weights
@@ -37,7 +37,7 @@ def main() -> None:
             fit_merge_weights(examples, arguments.seed, arguments.effort, print).save(arguments.output)
         else:
             rng = np.random.default_rng(arguments.seed)
-            fit_foreground_weights([cases_of(example, rng) for example in examples], rng).save(arguments.output)
+            fit_foreground_weights([build_cases(example, rng) for example in examples], rng).save(arguments.output)
     except (SomsegError, OSError) as error:
         sys.exit(str(error))
 

@@ -197,7 +197,7 @@ class Lesson:
         """
         features = self._features[index]
         scene: Any = features.scene
-        if model.classifier.maps is not self._fitter.sample.maps or not features.cached:
+        if model.classifier.codebooks is not self._fitter.sample.codebooks or not features.cached:
             return model.classify(scene, workers=self._workers)
         with using_workers(self._workers):
             return make_classification(model, scene, features.scale, *features.classify(model.classifier.scorer))
@@ -247,14 +247,14 @@ class ModelFitter:
     def teach(self, examples: Iterable[tuple[ImageFeatures, ScribblePixels]], accuracy: bool = True) -> Model:
         """Fit a model on the features of marked pixels."""
         rows = [(features.at(pixels), pixels) for features, pixels in examples if len(pixels.marks)]
-        return self._model(*self._trainer.taught(rows, accuracy))
+        return self._model(*self._trainer.fit(rows, accuracy))
 
     def _model(self, scorer: Scorer, accuracy: dict[int, float | None] | None, **chosen: float) -> Model:
         given, numbers = self._settings, scorer.numbers.tolist()
         settings = {"taught": given.taught, "n_classes": len(numbers), **chosen}
         palette = label_colours(max(numbers))
         return Model(
-            Classifier(self.sample.values, self.sample.maps, scorer),
+            Classifier(self.sample.calibration, self.sample.codebooks, scorer),
             {number: f"class {number}" for number in numbers},
             {number: hex_code(palette[number]) for number in numbers},
             settings | {"even_brightness": bool(given.even_brightness)},

@@ -53,6 +53,8 @@ class Model:
 
     Attributes
     ----------
+    classifier : Classifier
+        The fitted numbers. Its parts are internal.
     names : dict of int to str
         Each class's name, by its number.
     colours : dict of int to str
@@ -72,7 +74,7 @@ class Model:
     classifier: Classifier
     names: Mapping[int, str]
     colours: Mapping[int, str]
-    settings: Mapping[str, Any]
+    settings: Mapping[str, float]
     accuracy: Mapping[int, float | None] | None = None
 
     @property
@@ -153,8 +155,10 @@ class Model:
             check_whole("Each part of origin", start, 0)
         with using_workers(workers):
             scene = (as_scene if is_lazy(image) else as_image)(image, mask, channel_axis, keep_frame or any(origin))
-            scene = as_grey(scene) if self.classifier.values.is_grey_in_colour(scene) else scene
-            labeller = ModelLabeller(self.classifier, self.classifier.values.scale_for_scene(scene), min_area, origin)
+            scene = as_grey(scene) if self.classifier.calibration.is_grey_in_colour(scene) else scene
+            labeller = ModelLabeller(
+                self.classifier, self.classifier.calibration.scale_for_scene(scene), min_area, origin
+            )
             if not isinstance(scene, Image):
                 return LazyResult(scene, TilePlan.for_scene(scene, labeller, tile, self.legend))
             box = whole_box(scene.shape)
@@ -233,7 +237,7 @@ class Model:
         def remaining(by_class: Mapping[int, Any]) -> dict[int, Any]:
             return {number: value for number, value in by_class.items() if number not in gone}
 
-        classifier = replace(self.classifier, scorer=self.classifier.scorer.renumbered(gone))
+        classifier = replace(self.classifier, scorer=self.classifier.scorer.renumber(gone))
         accuracy = None if self.accuracy is None else remaining(self.accuracy) | {numbers[0]: None}
         return Model(classifier, remaining(self.names), remaining(self.colours), self.settings, accuracy)
 

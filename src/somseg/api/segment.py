@@ -18,7 +18,7 @@ from somseg.core.scene import is_huge
 from somseg.core.tiles import whole_box
 from somseg.features.saliency import saliency_map
 from somseg.methods.entry import Method
-from somseg.methods.foreground.method import salient_object
+from somseg.methods.foreground.method import find_salient_object
 from somseg.methods.jseg import JsegOptions
 from somseg.methods.local_histogram import LocalHistogramOptions
 from somseg.methods.merge import MergeOptions
@@ -26,7 +26,7 @@ from somseg.methods.registry import DEFAULT_METHOD, MethodName, find_method
 from somseg.methods.som_k import ClusteringOptions
 from somseg.results.segmentation import Segmentation
 from somseg.tiled.arrays import ArrayScene
-from somseg.tiled.engine import TileExecutor
+from somseg.tiled.executor import TileExecutor
 from somseg.tiled.labellers import labeller_for
 from somseg.tiled.lazy import LazyResult
 from somseg.tiled.plan import TilePlan
@@ -280,4 +280,4 @@ def foreground(
     True
     """
     with using_workers(workers):
-        return salient_object(Picture.from_image(as_image(image, mask, channel_axis, keep_frame)).stretched())
+        return find_salient_object(Picture.from_image(as_image(image, mask, channel_axis, keep_frame)).stretched())

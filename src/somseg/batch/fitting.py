@@ -32,22 +32,12 @@ MODEL = "model.npz"
 class FitOptions:
     """The options of the `fit` command."""
 
-    n_classes: int | None = None
+    settings: FitSettings
     scribbles: Path | None = None
-    scale: float | None = None
-    texture: float | None = None
-    even_brightness: bool = False
-    seed: int = 0
 
     def __post_init__(self) -> None:
-        self.settings()
         if self.scribbles and not self.scribbles.is_dir():
             raise OptionError(f"The scribbles must be a folder, and {self.scribbles} is not one.")
-
-    def settings(self) -> FitSettings:
-        return FitSettings(
-            self.n_classes, self.scale, self.texture, self.even_brightness, self.seed, bool(self.scribbles)
-        )
 
     def fit(
         self, found: InputListing, reading: ReadOptions, workers: int | None, listener: Listener
@@ -56,7 +46,7 @@ class FitOptions:
         files = scribble_files(self.scribbles, found.sources) if self.scribbles else {}
         problems = [message for _, message in found.failures]
         with using_workers(workers):
-            fitter = ModelFitter(_read_images(found.sources, reading, listener, problems), self.settings())
+            fitter = ModelFitter(_read_images(found.sources, reading, listener, problems), self.settings)
             model = teach_from_files(fitter, files, reading) if self.scribbles else fitter.fit([])
         return model, sorted(problems + fitter.sample.left_out)
 
@@ -66,7 +56,7 @@ class FitOptions:
         """Fit and save, unless an earlier run did so from the same files: then any edits made since are kept."""
         folder.claim([], [source.path for source in found.sources])
         files = [path for source in found.sources for path in _files(reading, source)]
-        settings = asdict(self) | strip_paths(asdict(reading)) | {"scribbles": bool(self.scribbles)}
+        settings = asdict(self.settings) | strip_paths(asdict(reading))
         first = fingerprints(found.sources[:1], reading.plane)  # Names, sizes and times may all agree by chance.
         key = cache_key([__version__, settings, *first], [*files, *filter(None, [self.scribbles])])
         path, stamp = folder.path / MODEL, folder.path / STATE / "model"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from somseg.batch.folder import owned_names
-from somseg.io.decoding import IMAGE_SUFFIXES, files_behind, reader_of
+from somseg.io.decoding import IMAGE_SUFFIXES, reader_of, source_files
 
 PathLike = str | os.PathLike[str]
 
@@ -128,7 +128,7 @@ def _drop_ome_parts(paths: list[Path]) -> list[Path]:
     tiffs = {path: os.path.realpath(path) for path in paths if reader_of(path) == "tiff"}
     for path, real in tiffs.items():
         if real not in covered and len(tiffs) > 1:
-            covered |= {os.path.realpath(file) for file in files_behind(path) if file != path} - {real}
+            covered |= {os.path.realpath(file) for file in source_files(path) if file != path} - {real}
     return [path for path in paths if tiffs.get(path) not in covered]
 
 

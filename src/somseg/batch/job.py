@@ -13,7 +13,7 @@ from somseg.core.atomic import remove, set_aside
 from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.parallel import using_workers
 from somseg.io.scenes import release
-from somseg.tiled.engine import ClusterError, TileExecutor
+from somseg.tiled.executor import ClusterError, TileExecutor
 
 Job = tuple[InputFile, str]  # With the key that its record is to have.
 

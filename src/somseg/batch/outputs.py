@@ -25,7 +25,7 @@ from somseg.results.colours import hex_code, label_colours
 from somseg.results.pictures import shrink
 from somseg.results.segmentation import Segmentation
 from somseg.results.tables import Table
-from somseg.tiled.engine import TileExecutor
+from somseg.tiled.executor import TileExecutor
 from somseg.tiled.stored import StoredResult
 from somseg.tiled.tables import write_tables
 

@@ -13,7 +13,7 @@ from somseg.core.content import ContentScene
 from somseg.core.errors import OptionError, SomsegError
 from somseg.core.image import Image
 from somseg.io.annotations.folder import AnnotationFolder, warn_unused
-from somseg.io.decoding import files_behind
+from somseg.io.decoding import source_files
 from somseg.io.reading import check_options, read_image
 from somseg.io.scenes import FileScene, is_huge_file
 
@@ -58,7 +58,7 @@ class ReadOptions:
 
     def files_of(self, source: InputFile) -> list[Path]:
         """List every file that the image depends on."""
-        return [file for path in (source.path, self.mask_for(source)) if path for file in files_behind(path)]
+        return [file for path in (source.path, self.mask_for(source)) if path for file in source_files(path)]
 
     def mask_for(self, source: InputFile) -> Path | None:
         if self.mask is None or not self.mask.is_dir():

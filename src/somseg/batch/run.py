@@ -24,7 +24,7 @@ from somseg.core.errors import SomsegError, check_whole
 from somseg.core.parallel import worker_count
 from somseg.core.progress import Listener
 from somseg.core.version import __version__
-from somseg.tiled.engine import open_executor
+from somseg.tiled.executor import open_executor
 
 SUMMARIES = (*TABLES, "report.html", "settings.json")
 PROCESSES_FROM = 40  # Fewer images are done before more interpreters could start.

@@ -10,15 +10,15 @@ import numpy as np
 
 from somseg.api import segment as api
 from somseg.batch.outputs import RESULT_FOLDERS, Outputs
-from somseg.core.errors import SomsegError, check_choice, check_whole
+from somseg.core.errors import OptionError, SomsegError, check_choice, check_whole
 from somseg.core.parallel import current_workers
 from somseg.core.picture import Picture
-from somseg.core.scene import Scene
+from somseg.core.scene import Scene, first_pixel
 from somseg.io.exports import EXPORTS
 from somseg.io.writers.rasters import write_raster
 from somseg.methods.registry import DEFAULT_METHOD, METHODS, MethodName, find_method
 from somseg.regions.geodesy import ground_pixel_size
-from somseg.tiled.engine import TileExecutor
+from somseg.tiled.executor import TileExecutor
 from somseg.tiled.lazy import LazyResult
 from somseg.tiled.stored import StoredResult
 
@@ -76,6 +76,8 @@ class SegmentTask(Task):
     min_real_area: float | None = None
 
     def __post_init__(self) -> None:
+        if self.min_real_area is not None and "min_area" not in find_method(self.method).options:
+            raise OptionError(f"The {self.method} method has no minimum area, so it takes no --min-real-area.")
         find_method(self.method).check_options(self._options_for(None))
         check_whole("seed", self.seed, 0)
         for kind in self.exports:
@@ -149,7 +151,7 @@ class ForegroundTask(Task):
 def real_area_in_pixels(area: float, scene: Scene) -> float:
     """Convert an area from square metres for a map, and otherwise from square micrometres."""
     size = scene.place and ground_pixel_size(scene.place, scene.shape)
-    size = size or scene.window(slice(0, 1), slice(0, 1)).pixel_size
+    size = size or first_pixel(scene).pixel_size
     if not size:
         raise SomsegError(f"{scene.name} has no known pixel size. Give --pixel-size, or --min-area in pixels.")
     return area / (size[0] * size[1])

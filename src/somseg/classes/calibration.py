@@ -8,7 +8,7 @@ import numpy as np
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image, is_grey
 from somseg.core.scale import FULL_SCALES, ValueScale, eight_bit_step
-from somseg.core.scene import Scene, typical_values
+from somseg.core.scene import Scene, first_pixel, typical_values
 from somseg.regions.geodesy import ground_pixel_size
 
 PIXEL_SIZE_TOLERANCE = 0.1
@@ -33,7 +33,7 @@ class ImageStats:
     @classmethod
     def from_scene(cls, scene: Scene) -> "ImageStats":
         """Measure the same windows whether the image is in memory or not, so that tiling changes no class."""
-        sample, part = typical_values(scene), scene.window(slice(0, 1), slice(0, 1))
+        sample, part = typical_values(scene), first_pixel(scene)
         size = part.pixel_size
         if size is None and scene.place and (metres := ground_pixel_size(scene.place, scene.shape)):
             size = 1e6 * metres[0], 1e6 * metres[1]
@@ -104,7 +104,7 @@ class Calibration:
 
     def scale_for_scene(self, scene: Scene) -> ValueScale:
         """Return the scale on which to read an image, or raise because the model does not suit it."""
-        corner = scene.window(slice(0, 1), slice(0, 1))
+        corner = first_pixel(scene)
         # The values of an 8-bit image say nothing more about its scale, so leave a lazy one's unread.
         settled = self.storage == corner.pixels.dtype.name == "uint8" and self.brightness is None and not scene.place
         return self.scale_for(ImageStats.from_scene(replace(corner, mask=None) if settled else scene))

@@ -23,8 +23,8 @@ UNUSUAL_SHARE = 0.2
 class Classifier:
     """Holds a model's numbers: how to scale an image's values, the two codebooks and the linear scorer."""
 
-    values: Calibration
-    maps: Codebooks
+    calibration: Calibration
+    codebooks: Codebooks
     scorer: Scorer
 
     @property
@@ -50,14 +50,16 @@ class Classifier:
             window = image.window(*tile.outer)
             if window.mask is None or window.mask[tile.inner].any():
                 planes = ImagePlanes.from_image(window, scale)
-                self.scorer.classify(planes, self.maps, tile.inner, part, classes, confidence)
+                self.scorer.classify(planes, self.codebooks, tile.inner, part, classes, confidence)
 
         parallel_map(classify_part, self._parts(shape), classes.size)
         return classes, confidence
 
     def _parts(self, shape: tuple[int, int]) -> list[Box]:
         """Split a shape into boxes that suit the memory and the number of threads. The split changes no result."""
-        pixel_bytes = 4 + 8 * self.values.bands * (self.values.bands not in (1, 3)) + 4 * len(self.scorer.numbers) / 3
+        pixel_bytes = (
+            4 + 8 * self.calibration.bands * (self.calibration.bands not in (1, 3)) + 4 * len(self.scorer.numbers) / 3
+        )
         side = max(int((_PART_BYTES / pixel_bytes) ** 0.5), 4 * self.radius)
         down, across = (-(-length // side) for length in shape)
         least, workers = max(2 * self.radius, 192), current_workers()
@@ -72,4 +74,7 @@ class Classifier:
         """Tell whether many pixels have a colour, or a texture, that was rare where the codebooks were trained."""
         samples = [map_samples(ImagePlanes.from_image(window, scale), 256) for window in sample_windows(scene, 48, 16)]
         colours, textures = (np.hstack(parts) for parts in zip(*samples, strict=True))
-        return max(self.maps.colour.outlier_share(colours), self.maps.texture.outlier_share(textures)) > UNUSUAL_SHARE
+        return (
+            max(self.codebooks.colour.outlier_share(colours), self.codebooks.texture.outlier_share(textures))
+            > UNUSUAL_SHARE
+        )

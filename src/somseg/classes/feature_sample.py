@@ -10,7 +10,7 @@ from somseg.classes.calibration import Calibration
 from somseg.classes.levels import SIGMAS, CellLayout, cells_at
 from somseg.classes.maps import Codebooks, ImagePlanes, map_samples
 from somseg.classes.patches import Patch, sample_patches
-from somseg.classes.pyramid import whole_levels
+from somseg.classes.pyramid import build_levels
 from somseg.core.parallel import parallel_map
 from somseg.core.picture import sample_positions
 from somseg.core.scene import Scene
@@ -54,8 +54,8 @@ class PixelFeatures:
 class FeatureSample:
     """The features of a sample of a collection's pixels, on which classes are then fitted."""
 
-    values: Calibration
-    maps: Codebooks
+    calibration: Calibration
+    codebooks: Codebooks
     points: PixelFeatures
     # For each point and level, another pixel that level's distance away. Its colour is that of level 0's.
     partners: PixelFeatures
@@ -66,15 +66,15 @@ class FeatureSample:
     def from_scenes(cls, scenes: Iterable[Scene], even_brightness: bool, seed: int) -> "FeatureSample":
         """Sample patches, settle their value scale, train the codebooks on them, and measure some pixels."""
         patches, left_out = sample_patches(scenes)
-        values = Calibration.fit([(patch.stats, patch.image) for patch in patches], even_brightness)
-        mismatches = {patch.stats: values.mismatch(patch.stats) for patch in patches}
+        calibration = Calibration.fit([(patch.stats, patch.image) for patch in patches], even_brightness)
+        mismatches = {patch.stats: calibration.mismatch(patch.stats) for patch in patches}
         patches = [patch for patch in patches if not mismatches[patch.stats]]
         left_out += filter(None, mismatches.values())
         total = sum(patch.area for patch in patches)
         sizes = {patch: max(round(POINTS * patch.area / total), 1) for patch in patches}
 
         def planes_of(patch: Patch) -> ImagePlanes:
-            return ImagePlanes.from_image(patch.image, values.scale_for(patch.stats))
+            return ImagePlanes.from_image(patch.image, calibration.scale_for(patch.stats))
 
         maps = Codebooks.train(parallel_map(lambda patch: map_samples(planes_of(patch), sizes[patch]), patches, total))
 
@@ -85,7 +85,7 @@ class FeatureSample:
         images = np.unique([patch.owner.hex() for patch in patches], return_inverse=True)[1]
         owners = images.repeat([len(each.colours) for each in points])
         return cls(
-            values, maps, PixelFeatures.concatenate(points), PixelFeatures.concatenate(partners), owners, left_out
+            calibration, maps, PixelFeatures.concatenate(points), PixelFeatures.concatenate(partners), owners, left_out
         )
 
 
@@ -106,7 +106,7 @@ def _paired_points(
     planes: ImagePlanes, maps: Codebooks, size: int, rng: np.random.Generator
 ) -> tuple[PixelFeatures, PixelFeatures]:
     """Measure `size` pixels of a patch, and their partners in random directions."""
-    levels, here = whole_levels(planes, maps, len(SIGMAS)), _with_stark_pixels(planes, np.array(planes.sample(size)))
+    levels, here = build_levels(planes, maps, len(SIGMAS)), _with_stark_pixels(planes, np.array(planes.sample(size)))
     angles, sides = rng.uniform(0, 2 * np.pi, here.shape[1]), np.array(planes.shape)[:, None]
     directions, places = np.array([np.sin(angles), np.cos(angles)]), []
     for distance in DISTANCES:

@@ -7,9 +7,9 @@ import numpy as np
 from somseg.classes.feature_sample import FeatureSample, PixelFeatures
 from somseg.classes.levels import GRID, SIGMAS, reach
 from somseg.classes.maps import ImagePlanes
-from somseg.classes.pyramid import whole_levels
+from somseg.classes.pyramid import build_levels
 from somseg.classes.scorer import Scorer
-from somseg.classes.scribbles import ScribblePixels, by_tile
+from somseg.classes.scribbles import ScribblePixels, group_by_tile
 from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.parallel import parallel_map
@@ -29,7 +29,7 @@ class ImageFeatures:
 
     @cached_property
     def scale(self) -> ValueScale:
-        return self.sample.values.scale_for_scene(self.scene)
+        return self.sample.calibration.scale_for_scene(self.scene)
 
     def at(self, pixels: ScribblePixels) -> PixelFeatures:
         """Return the features of marked pixels. Of a large image, only the parts around new ones are read."""
@@ -37,7 +37,7 @@ class ImageFeatures:
             return PixelFeatures.at(*self._whole, pixels.y, pixels.x)
         places = list(zip(pixels.y.tolist(), pixels.x.tolist(), strict=True))
         y, x = np.array([place for place in places if place not in self._known], np.intp).reshape(-1, 2).T
-        for chosen, box in by_tile(y, x):
+        for chosen, box in group_by_tile(y, x):
             rows, columns = Tile.around(box, self.scene.shape, reach(len(SIGMAS), True), GRID).outer
             features = self._features(self.scene.window(rows, columns))
             found = PixelFeatures.at(*features, y[chosen] - rows.start, x[chosen] - columns.start)
@@ -59,4 +59,4 @@ class ImageFeatures:
 
     def _features(self, image: Image) -> tuple[ImagePlanes, list[np.ndarray]]:
         planes = ImagePlanes.from_image(image, self.scale)
-        return planes, whole_levels(planes, self.sample.maps, len(SIGMAS))
+        return planes, build_levels(planes, self.sample.codebooks, len(SIGMAS))

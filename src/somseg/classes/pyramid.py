@@ -21,7 +21,7 @@ _NO_MASK, _EMPTY = np.empty((0, 0), bool), np.empty((0, 0, 0), np.float32)
 _NO_TEXTURES = _EMPTY, *np.empty((2, 0, 0), np.int32), *np.empty((2, 0, 0), np.float32)
 
 
-def whole_levels(planes: ImagePlanes, maps: Codebooks | None, n_levels: int) -> list[np.ndarray]:
+def build_levels(planes: ImagePlanes, maps: Codebooks | None, n_levels: int) -> list[np.ndarray]:
     """Return every level as (rows, columns, cell size). Without `maps`, the cells hold only mean colours."""
     size, shapes = CellLayout(planes.count, maps is not None).size, level_shapes(planes.shape, n_levels)
     levels = [aligned_empty((*shape, size)) for shape in shapes]
@@ -44,7 +44,7 @@ def streamed_scores(
 
 
 def scores_of_levels(levels: Sequence[np.ndarray], weights: np.ndarray, boxes: np.ndarray) -> list[np.ndarray]:
-    """Return what `streamed_scores` does, from the cells that `whole_levels` gave."""
+    """Return what `streamed_scores` does, from the cells that `build_levels` gave."""
     scores = _blank_scores(weights, boxes)
     for cells, level_weights, box, out in zip(levels, weights, boxes, scores, strict=True):
         _weigh_rows(cells, level_weights, box, out)

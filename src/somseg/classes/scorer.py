@@ -52,7 +52,7 @@ class Scorer:
         """Return the type of its class images."""
         return np.dtype(np.uint8 if self.numbers.max() < 256 else np.int32)
 
-    def renumbered(self, new_numbers: dict[int, int]) -> "Scorer":
+    def renumber(self, new_numbers: dict[int, int]) -> "Scorer":
         """Return a scorer whose classes have new numbers; those that get the same one are joined."""
         return replace(self, numbers=np.array([new_numbers.get(n, n) for n in self.numbers.tolist()], np.int32))
 

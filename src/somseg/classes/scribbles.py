@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from somseg.core.axes import without_spare_axes
 from somseg.core.errors import SomsegError
+from somseg.core.image import drop_spare_axes
 from somseg.core.scene import Scene
 from somseg.core.tiles import Box
 
@@ -16,7 +16,7 @@ FOLDS = 3
 _PLASTIC = 1.324717957244746  # It spreads points over a plane as the golden ratio does along a line.
 _TILE_SIDE = 1024
 MAX_CLASS_NUMBER = 65_535
-PIXELS_A_CLASS = 400  # From each image.
+PIXELS_PER_CLASS = 400  # From each image.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class ScribblePixels:
     @classmethod
     def from_array(cls, scribbles: ArrayLike, scene: Scene) -> "ScribblePixels":
         """Sample an (H, W) image of class numbers, which is 0 or -1 where unmarked."""
-        marks = without_spare_axes(np.asarray(scribbles), scene.shape)
+        marks = drop_spare_axes(np.asarray(scribbles), scene.shape)
         if marks.shape != scene.shape:
             raise SomsegError(f"{scene.name} has shape {scene.shape}, but its scribbles have shape {marks.shape}.")
         if marks.dtype.kind not in "buif":
@@ -44,7 +44,7 @@ class ScribblePixels:
     def from_pixels(cls, y: np.ndarray, x: np.ndarray, marks: np.ndarray, scene: Scene) -> "ScribblePixels":
         """Sample the scribbled pixels with these rows, columns and classes, less those that the scene masks."""
         valid = np.ones(len(marks), bool)
-        for near, (rows, columns) in by_tile(y, x):
+        for near, (rows, columns) in group_by_tile(y, x):
             if (mask := scene.window(rows, columns).mask) is not None:
                 valid[near] = mask[y[near] - rows.start, x[near] - columns.start]
         y, x, marks = y[valid], x[valid], marks[valid]
@@ -62,13 +62,13 @@ class ScribblePixels:
 
 def _spread_sample(y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Return the indices of evenly spread pixels. Ranks are fixed, so a new stroke brings in no old pixel."""
-    if len(y) <= PIXELS_A_CLASS:
+    if len(y) <= PIXELS_PER_CLASS:
         return np.arange(len(y))
     ranks = (x / _PLASTIC + y / _PLASTIC**2) % 1
-    return np.sort(np.argpartition(ranks, PIXELS_A_CLASS)[:PIXELS_A_CLASS])
+    return np.sort(np.argpartition(ranks, PIXELS_PER_CLASS)[:PIXELS_PER_CLASS])
 
 
-def by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
+def group_by_tile(y: np.ndarray, x: np.ndarray) -> Iterator[tuple[np.ndarray, Box]]:
     """Group pixels by tile, and yield each group's indices and bounding box."""
     tiles = y // _TILE_SIDE << 24 | x // _TILE_SIDE
     order = np.argsort(tiles, kind="stable")

@@ -8,7 +8,7 @@ import numpy as np
 from somseg.classes.feature_sample import FeatureSample, PixelFeatures
 from somseg.classes.levels import SIGMAS
 from somseg.classes.scorer import MAX_CLASSES, Scorer
-from somseg.classes.scribbles import FOLDS, PIXELS_A_CLASS, ScribblePixels, assign_folds
+from somseg.classes.scribbles import FOLDS, PIXELS_PER_CLASS, ScribblePixels, assign_folds
 from somseg.core.errors import SomsegError
 from somseg.core.memo import cached_property
 
@@ -24,9 +24,9 @@ _UNMARKED_PIXELS = 3000
 class SupervisedTrainer:
     """Fits scorers to scribbles, and keeps what it works out from the collection's unmarked sample."""
 
-    survey: FeatureSample
+    sample: FeatureSample
 
-    def taught(
+    def fit(
         self, examples: Sequence[tuple[PixelFeatures, ScribblePixels]], accuracy: bool
     ) -> tuple[Scorer, dict[int, float | None] | None]:
         """Fit a scorer to each image's scribbled pixels and their features.
@@ -41,7 +41,7 @@ class SupervisedTrainer:
         # Sorting by content makes the result the same in any order of images, and thinning bounds its cost.
         order = np.lexsort([points.cells[:, 2, 1], points.cells[:, 0, 1], marks])
         by_class = np.split(order, np.flatnonzero(np.diff(marks[order])) + 1)
-        order = np.concatenate([rows[:: len(rows) // (2 * PIXELS_A_CLASS) + 1] for rows in by_class])
+        order = np.concatenate([rows[:: len(rows) // (2 * PIXELS_PER_CLASS) + 1] for rows in by_class])
         points, marks = points.at_rows(order), marks[order]
         numbers, targets = np.unique(marks, return_inverse=True)
         rows, unmarked = self._damp_image_axes(self._standardise(points)), self._unmarked
@@ -58,7 +58,7 @@ class SupervisedTrainer:
     @cached_property
     def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the centre and gain of each feature. A group's weak members are raised only half way."""
-        points, layout = self.survey.points, self.survey.points.layout
+        points, layout = self.sample.points, self.sample.points.layout
         spreads = points.cells.std(axis=0, dtype=float)
         gains = np.zeros_like(spreads)
         groups = layout.colour, layout.texture, layout.colour_histogram, layout.texture_histogram
@@ -72,13 +72,13 @@ class SupervisedTrainer:
     @cached_property
     def _unmarked(self) -> np.ndarray:
         """Return (N, features) of unmarked pixels, for estimating how common each class is."""
-        rows = self._standardise(self.survey.points)
+        rows = self._standardise(self.sample.points)
         return self._damp_image_axes(rows[:: max(len(rows) // _UNMARKED_PIXELS, 1)])
 
     @cached_property
     def _image_axes(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the (axes, features) directions in which whole images differ, and how much of each to take out."""
-        rows, owners = self._standardise(self.survey.points), self.survey.owners
+        rows, owners = self._standardise(self.sample.points), self.sample.owners
         means = np.array([rows[owners == owner].mean(axis=0) for owner in range(owners.max() + 1)])
         weighted = means * np.sqrt(np.bincount(owners) / len(owners))[:, None]
         _, spreads, axes = np.linalg.svd(weighted, full_matrices=False)

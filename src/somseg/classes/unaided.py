@@ -68,7 +68,9 @@ def find_classes(
     if scale is None and best.view.texture:  # Only now: so wide a window can find smooth drifts in anything.
         wider = _cluster_view(sample, FeatureView(best.view.level + 1, best.view.texture), n_classes, seed)
         best = max(best, wider, key=attrgetter("merit"))
-    lightness = sample.points.colours[:, 0] if sample.values.bands in (1, 3) else sample.points.colours.mean(axis=1)
+    lightness = (
+        sample.points.colours[:, 0] if sample.calibration.bands in (1, 3) else sample.points.colours.mean(axis=1)
+    )
     order = np.argsort(np.bincount(best.labels, lightness) / np.bincount(best.labels), kind="stable")
     centres = best.centres[order]
     weights, bias = best.metric @ centres.T / best.variance, -0.5 * np.square(centres).sum(axis=1) / best.variance

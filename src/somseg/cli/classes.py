@@ -28,9 +28,10 @@ def _fit_options(
     ] = False,
     seed: shared.Seed = 0,
 ) -> "FitOptions":
+    from somseg.api.fit import FitSettings
     from somseg.batch.fitting import FitOptions
 
-    return FitOptions(classes, scribbles, scale, texture, even_brightness, seed)
+    return FitOptions(FitSettings(classes, scale, texture, even_brightness, seed, bool(scribbles)), scribbles)
 
 
 @shared.with_flags("reading", shared.read_options)

@@ -28,6 +28,7 @@ def _method_parameters() -> Iterator[inspect.Parameter]:
     for name, users in declarations.items():
         first, panel = next(iter(users)), in_words((user for group in users.values() for user in group), "and")
         text = " ".join(f"{in_words(group, 'and')}: {declared.description}" for declared, group in users.items())
+        assert len({(other.flag, other.kind) for other in users}) == 1, f"{panel} differ in the flag or type of {name}."
         flag = f"--{first.flag}/--no-{first.flag}" if first.kind is bool else f"--{first.flag}"
         kind: Any = first.kind | None
         annotation = Annotated[kind, option(panel, text if len(users) > 1 else first.description, flag)]

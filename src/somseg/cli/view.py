@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from somseg.core.errors import SomsegError
-from somseg.core.extras import require
+from somseg.core.errors import SomsegError, require
 
 Images = Annotated[list[Path] | None, typer.Argument(metavar="[IMAGE]...", help="Image files; a sample photo if none.")]
 

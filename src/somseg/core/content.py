@@ -8,7 +8,7 @@ import numpy as np
 from somseg.core.frames import content_box
 from somseg.core.image import Georeference, Image, to_grey
 from somseg.core.scale import eight_bit_step, usual_range
-from somseg.core.scene import Scene, read_windows, typical_values
+from somseg.core.scene import Scene, first_pixel, read_windows, typical_values
 from somseg.core.tiles import Box, shift_box, whole_box
 
 FILL_VALUES = (-99, -999, -9999, -99999, -999999, -32767, -32768, -(2**31), -999.9, -9999.9)
@@ -29,7 +29,7 @@ class Content:
     def from_scene(cls, scene: Scene, keep_frame: bool = False) -> "Content":
         """Find an image's frame and fill values, from a sample of it."""
         fill_values, level = tuple[float, ...](), 1.0
-        if scene.window(slice(0, 1), slice(0, 1)).pixels.dtype != np.uint8:
+        if first_pixel(scene).pixels.dtype != np.uint8:
             sample = typical_values(scene)
             if sample.dtype.kind != "u" and len(
                 rest := sample[~_is_fill(sample, (*FILL_VALUES, *FILL_VALUES_AMONG_FRACTIONS, VAST))]

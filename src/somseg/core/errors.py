@@ -1,6 +1,7 @@
 """Errors about the user's input, and the checks that raise them."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 from numbers import Integral, Real
 
 
@@ -48,3 +49,11 @@ def check_number(name: str, value: object, least: float, most: float) -> None:
 def check_flag(name: str, value: object) -> None:
     if value not in (True, False):
         raise OptionError(f"{name} must be True or False, not {value!r}.")
+
+
+def require(module: str, extra: str, reason: str) -> None:
+    """Raise an error that says how to install `extra` if `module` is missing. `reason` starts its message."""
+    if find_spec(module) is None:
+        raise SomsegError(
+            f'{reason}, which needs the {extra} extra. In somseg\'s folder, run: pip install ".[{extra}]"'
+        )

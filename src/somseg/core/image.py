@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from somseg.core.axes import without_spare_axes
 from somseg.core.errors import SomsegError, check_whole
 from somseg.core.memo import cached_property
 
@@ -48,6 +47,8 @@ class Image:
         The names that the file gives its bands.
     position : (int, int) or None
         For one plane of a stack, its depth and time indices (z, t), from 0.
+    prepared : bool
+        Whether its frame and fill values have been dealt with, as they have in a result's image.
 
     Examples
     --------
@@ -63,7 +64,7 @@ class Image:
     pixel_size: tuple[float, float] | None = None
     band_names: tuple[str, ...] | None = None
     position: tuple[int, int] | None = None
-    prepared: bool = field(default=False, repr=False)  # Whether its frame and fill values have been dealt with.
+    prepared: bool = field(default=False, repr=False)
 
     @classmethod
     def from_array(
@@ -158,7 +159,7 @@ class Image:
         """
         if mask is None:
             return self
-        mask = without_spare_axes(np.asarray(mask), self.shape)
+        mask = drop_spare_axes(np.asarray(mask), self.shape)
         if mask.dtype.kind not in "buif":
             raise SomsegError(f"The mask must hold booleans or numbers, not {mask.dtype}.")
         if mask.shape not in (self.shape, (*self.shape, 1)):
@@ -230,3 +231,8 @@ def _checked_pixels(array: Any, name: str, bands_last: bool) -> np.ndarray:
         pixels = pixels * np.uint8(255)
     native = np.float32 if pixels.dtype == np.float16 else pixels.dtype.newbyteorder("=")
     return np.ascontiguousarray(pixels, native)
+
+
+def drop_spare_axes(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Reshape the array to `shape` if only axes of length one tell them apart, and otherwise return it as it is."""
+    return array.reshape(shape) if array.squeeze().shape == tuple(n for n in shape if n != 1) else array

@@ -37,7 +37,7 @@ class Picture:
     def shape(self) -> tuple[int, int]:
         return self.rgb.shape[0], self.rgb.shape[1]
 
-    def labels_of(self, winners: np.ndarray, rows: slice) -> np.ndarray:
+    def labels_of(self, winners: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """Turn the flat winners of some rows into (rows, W) uint8 labels from 1, and 0 where masked."""
         labels = winners.astype(np.uint8).reshape(-1, self.shape[1])
         labels += 1

@@ -32,6 +32,11 @@ class Scene(Protocol):
     def window(self, rows: slice, columns: slice) -> Image: ...
 
 
+def first_pixel(scene: Scene) -> Image:
+    """Read one pixel, which tells an image's type, bands, pixel size and position."""
+    return scene.window(slice(0, 1), slice(0, 1))
+
+
 def is_huge(shape: tuple[int, ...], pixel_bytes: int, most_pixels: int | None = None) -> bool:
     """Tell whether an image is better worked on in windows than held whole."""
     pixels = shape[0] * shape[1]

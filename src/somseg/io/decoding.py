@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 from somseg.core.errors import SomsegError, is_out_of_memory
 from somseg.core.image import Image
 from somseg.io.readers.bands import choose_bands
-from somseg.io.readers.encoding import interpret
+from somseg.io.readers.encoding import RawImage, decode_samples
 from somseg.io.readers.gdal_masks import MaskFile
 from somseg.io.readers.georeferences import declared_nodata, read_georeference, sidecars
 from somseg.io.readers.limits import UnreadableError
 from somseg.io.readers.orientation import apply_orientation
-from somseg.io.readers.raw import RawImage
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -47,7 +46,7 @@ def reader_of(path: Path) -> str | None:
     return _READERS.get(path.suffix.lower())
 
 
-def files_behind(path: Path) -> list[Path]:
+def source_files(path: Path) -> list[Path]:
     """List every file that an image is read from."""
     files = [path, *sidecars(path)]
     if reader_of(path) == "tiff":
@@ -82,9 +81,9 @@ def decode_image(
     raw: RawImage, name: str, bands: Sequence[int | str] | None = None, nodata: float | None = None
 ) -> Image:
     """Turn the samples of a whole image or of a window into an `Image`. `nodata` overrides the file's own."""
-    encoding = raw.meaning if nodata is None else replace(raw.meaning, nodata=nodata)
+    encoding = raw.encoding if nodata is None else replace(raw.encoding, nodata=nodata)
     encoding, chosen, names = choose_bands(raw, encoding, bands, name)
-    pixels, valid = interpret(raw.samples, encoding, chosen)
+    pixels, valid = decode_samples(raw.samples, encoding, chosen)
     image = Image.from_array(pixels, name, bands_last=True).masked(valid).masked(raw.valid)
     image = replace(image, place=raw.place, pixel_size=raw.pixel_size, band_names=names, position=raw.position)
     return apply_orientation(image, raw.orientation)

@@ -14,7 +14,7 @@ from zarr.storage import WrapperStore
 from somseg.core.tiles import whole_box
 from somseg.io.dask_arrays import as_dask
 from somseg.io.decoding import reader_of
-from somseg.io.readers.encoding import PixelEncoding, interpret
+from somseg.io.readers.encoding import PixelEncoding, decode_samples
 from somseg.io.readers.ome_zarr import ZarrImage
 from somseg.io.readers.tiff_planes import find_plane
 from somseg.io.readers.tiff_windows import TiffWindows
@@ -43,7 +43,7 @@ def decode_levels(path: Path, levels: list[da.Array]) -> list[da.Array]:
     windows = TiffWindows(path, 1)
     if not windows.has_windows:
         return [_read_by_plane(path, levels[0].shape[:-3])]
-    encoding = windows.read(slice(0, 1), slice(0, 1)).meaning
+    encoding = windows.read(slice(0, 1), slice(0, 1)).encoding
     if encoding.model == "bands" and encoding.alpha is None and levels[0].shape[-1] > 1:
         return levels  # Showing one channel need not read the others.
     example = _decode_block(encoding, np.zeros((1, 1, levels[0].shape[-1]), levels[0].dtype))
@@ -61,7 +61,7 @@ def _samples_last(level: da.Array, axes: list[str]) -> da.Array:
 
 
 def _decode_block(encoding: PixelEncoding, block: np.ndarray) -> np.ndarray:
-    pixels = interpret(block.reshape(-1, *block.shape[-2:]), encoding)[0]
+    pixels = decode_samples(block.reshape(-1, *block.shape[-2:]), encoding)[0]
     return pixels.reshape(*block.shape[:-1], -1)
 
 

@@ -41,15 +41,22 @@ def model_arrays(
     classifier: Classifier, names: ByClass, colours: ByClass, settings: Mapping[str, Any], accuracy: ByClass | None
 ) -> dict[str, Any]:
     """Turn the parts of a model into the named arrays of its file."""
-    values, maps, scorer = classifier.values, classifier.maps, classifier.scorer
+    calibration, maps, scorer = classifier.calibration, classifier.codebooks, classifier.scorer
     classes = [
         {"number": number, "name": name, "colour": colours[number], "accuracy": (accuracy or {}).get(number)}
         for number, name in names.items()
     ]
     about = {"somseg": __version__, "settings": dict(settings), "classes": classes, "textured": scorer.textured}
-    about |= {name: getattr(values, name) for name in ("storage", "brightness", "pixel_size", "band_names", "levels")}
+    about |= {
+        name: getattr(calibration, name) for name in ("storage", "brightness", "pixel_size", "band_names", "levels")
+    }
     about["has_accuracy"] = accuracy is not None
-    arrays = {"format": FORMAT, "about": json.dumps(about), "low": values.scale.low, "high": values.scale.high}
+    arrays = {
+        "format": FORMAT,
+        "about": json.dumps(about),
+        "low": calibration.scale.low,
+        "high": calibration.scale.high,
+    }
     for name, codebook in ("colour", maps.colour), ("texture", maps.texture):
         arrays |= {
             f"{name}_prototypes": codebook.palette.prototypes,

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from somseg.core.image import Georeference, Image
-from somseg.core.scene import is_huge
-from somseg.io.decoding import decode_image, files_behind, read_whole, reader_of, wrap_read_errors
+from somseg.core.scene import first_pixel, is_huge
+from somseg.io.decoding import decode_image, read_whole, reader_of, source_files, wrap_read_errors
 from somseg.io.readers.georeferences import declared_nodata, read_georeference, sidecars
 from somseg.io.readers.limits import UnreadableError
 from somseg.io.reading import check_options
@@ -56,7 +56,7 @@ class FileScene:
         if mask is not None:
             with wrap_read_errors(f"the mask {mask}"):
                 scene = replace(scene, mask=(mask.absolute(), _stamp(mask)))
-            scene.window(slice(0, 1), slice(0, 1))  # So that a mask that does not fit is refused now.
+            first_pixel(scene)  # So that a mask that does not fit is refused now.
         return scene
 
     @property
@@ -65,13 +65,13 @@ class FileScene:
 
     @property
     def bands(self) -> int:
-        return self.window(slice(0, 1), slice(0, 1)).bands
+        return first_pixel(self).bands
 
     @property
-    def rows_kept(self) -> int | None:
+    def cached_rows(self) -> int | None:
         """How many whole rows stay decoded, if a window cannot be decoded on its own."""
         source = self._source()
-        return None if isinstance(source, Image) else source.rows_kept
+        return None if isinstance(source, Image) else source.cached_rows
 
     def window(self, rows: slice, columns: slice) -> Image:
         with wrap_read_errors(self.name):
@@ -108,7 +108,7 @@ def release() -> None:
 
 
 def _stamp(path: Path) -> int:
-    return hash(tuple(file.stat().st_ctime_ns for file in files_behind(path)))
+    return hash(tuple(file.stat().st_ctime_ns for file in source_files(path)))
 
 
 def _source(path: Path, plane: int | None, stamp: int, bands: tuple[int | str, ...] | None) -> Any:

@@ -75,7 +75,7 @@ class Method:
         Its options, each annotated with an `Option`.
     tiling : {"whole", "overview", "sample"}
         What it is run on when an image is tiled: the whole image, a shrunk copy whose regions are then enlarged, or
-        a column of patches. From a sample it must return a `rule`, which then labels each tile.
+        a column of patches. From a sample it must return a `rule`, a `PixelClassifier` that then labels each tile.
     training_windows : callable, optional
         For a method that must train on the same pixels as in memory. It takes the options and returns the number of
         pixels and the side of the window around each. `function` then gets those windows as a fourth argument.

@@ -19,6 +19,7 @@ DEFAULT_METHOD: Final = "merge"
 _folders = [import_module(f"somseg.methods.{found.name}") for found in iter_modules(methods.__path__) if found.ispkg]
 _entries = [method for folder in _folders for method in getattr(folder, "METHODS", [])]
 METHODS: dict[str, Method] = {m.name: m for m in sorted(_entries, key=lambda m: m.name != DEFAULT_METHOD)}
+assert len(METHODS) == len(_entries), "Two methods have the same name."
 
 # Type checkers cannot look in folders. A method runs without being named here, but a test asks for it.
 MethodName = Literal["merge", "jseg", "local-histogram", "som-k", "som-ks", "kmeans"]

@@ -37,7 +37,7 @@ class BoundaryScores:
     f: float
 
     @classmethod
-    def of_counts(cls, counts: np.ndarray) -> "BoundaryScores":
+    def from_counts(cls, counts: np.ndarray) -> "BoundaryScores":
         """Compute the scores from counts of border pixels.
 
         Parameters
@@ -88,7 +88,7 @@ def boundary_scores(label_maps: Iterable[ArrayLike], human_maps: HumanMaps) -> B
     """
     pairs = paired_maps(label_maps, human_maps)
     counts = [boundary_counts(boundary_map(labels), list(map(boundary_map, humans))) for labels, humans in pairs]
-    return BoundaryScores.of_counts(np.sum(counts, axis=0))
+    return BoundaryScores.from_counts(np.sum(counts, axis=0))
 
 
 def boundary_map(labels: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ def best_f(counts: np.ndarray) -> tuple[float, float]:
     between = np.linspace(0, settings[-1], 99 * settings[-1] + 1)
     ods = _harmonic_mean(np.interp(between, settings, precision), np.interp(between, settings, recall)).max()
     best_per_image = counts[np.arange(len(counts)), _precision_recall_f(counts)[2].argmax(axis=1)]
-    return float(ods), BoundaryScores.of_counts(best_per_image.sum(axis=0)).f
+    return float(ods), BoundaryScores.from_counts(best_per_image.sum(axis=0)).f
 
 
 def _precision_recall_f(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -37,17 +37,17 @@ class Runs:
         return runs
 
     @classmethod
-    def stacked(cls, parts: list["Runs"]) -> "Runs":
+    def vstack(cls, parts: list["Runs"]) -> "Runs":
         """Join images of one width from top to bottom."""
         counts = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
         ends, values = (np.concatenate([getattr(part, name) for part in parts]) for name in ("ends", "values"))
         return cls((len(counts) - 1, parts[0].shape[1]), np.cumsum(counts), ends, values)
 
     @classmethod
-    def side_by_side(cls, parts: list["Runs"]) -> "Runs":
+    def hstack(cls, parts: list["Runs"]) -> "Runs":
         """Join images of one height from left to right. A run that goes on across a seam becomes one."""
         height, lefts = parts[0].shape[0], np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
-        shifted = cls.stacked([replace(part, ends=part.ends + left) for part, left in zip(parts, lefts, strict=False)])
+        shifted = cls.vstack([replace(part, ends=part.ends + left) for part, left in zip(parts, lefts, strict=False)])
         mixed = shifted.rows(np.arange(len(parts) * height).reshape(-1, height).T.ravel())
         kept = (mixed.ends == lefts[-1]) | (mixed.values != np.roll(mixed.values, -1))
         ends = mixed.ends[kept]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.extras import require
+from somseg.core.errors import require
 from somseg.core.image import Georeference
 
 _BLOCK = 1024  # Pixels a side that are summed at once.

@@ -42,7 +42,9 @@ class MethodResult:
         return cls(tree.cut(n_regions), n_regions, steps, tree=tree)
 
     @classmethod
-    def from_classes(cls, classes: np.ndarray, min_area: float, steps: Steps, rule: PixelClassifier) -> "MethodResult":
+    def from_classes(
+        cls, classes: np.ndarray, min_area: float, steps: Steps, rule: PixelClassifier | None = None
+    ) -> "MethodResult":
         """Split a class image into regions, and number the classes that remain by their first pixel."""
         regions, region_classes = regions_and_classes(classes, min_area)
         return cls(regions, len(region_classes) - 1, steps, renumber_by_appearance(region_classes), rule=rule)

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.errors import SomsegError
-from somseg.core.extras import require
+from somseg.core.errors import SomsegError, require
 from somseg.core.image import Image, check_form, with_bands_last
 from somseg.core.tiles import Box
 
@@ -20,14 +19,15 @@ class ArrayScene:
     channel_axis: int | None = None
     name: str = "The image"
     place: None = None
-    rows_kept: None = None
+    cached_rows: None = None
 
     def __post_init__(self) -> None:
         require("dask", "dask", "Lazy arrays are worked on tile by tile")
         object.__setattr__(self, "array", _sliceable(self.array, self.name))
         if self.channel_axis is not None:
             object.__setattr__(self, "array", with_bands_last(_lazy(self.array), self.channel_axis, self.name))
-        _check_form(self.array.shape, self.array.dtype, self.channel_axis is not None)
+        blank = np.broadcast_to(np.zeros((), self.array.dtype), self.array.shape)  # It takes no memory.
+        check_form(blank, self.name, self.channel_axis is not None)
         if self.mask is not None:
             object.__setattr__(self, "mask", _sliceable(self.mask, "The mask"))
             if self.mask.shape not in (self.shape, (*self.shape, 1)):
@@ -87,11 +87,6 @@ def _sliceable(array: Any, name: str) -> Any:
     if np.isnan(array.shape).any():
         raise SomsegError(f"{name} has chunks of unknown size. Call its compute_chunk_sizes() first.")
     return array
-
-
-def _check_form(shape: tuple[int, ...], dtype: Any, bands_last: bool) -> None:
-    """Make the checks that any other array gets, on one that takes no memory."""
-    check_form(np.broadcast_to(np.zeros((), dtype), shape), "The image", bands_last)
 
 
 def _lazy(array: Any) -> Any:

@@ -82,25 +82,28 @@ class SampleLabeller:
 class OverviewLabeller:
     """Regions found in an overview `grid` times smaller, whose borders are then moved to the full-size edges."""
 
-    gives_classes: ClassVar[bool] = False
     leaves: np.ndarray
-    region_of_leaf: np.ndarray
+    label_of_leaf: np.ndarray
     colours: np.ndarray
     conversion: RgbConversion
     grid: int
+    gives_classes: bool
 
     @classmethod
     def from_result(
         cls, result: MethodResult, overview: Picture, conversion: RgbConversion, grid: int
     ) -> "OverviewLabeller":
         """Keep the finest regions that a method found in the overview, with their mean colours."""
-        tree = result.tree
+        tree, classes = result.tree, result.region_classes
+        labels = result.regions if classes is None else classes[result.regions]
         leaves, count = (tree.leaves, tree.n_leaves) if tree else (result.regions, result.n_regions)
-        region_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
-        region_of_leaf[leaves], colours[1:] = result.regions, measure(leaves, count, overview.rgb).means.round()
+        label_of_leaf, colours = np.zeros(count + 1, np.int32), np.zeros((count + 1, 3), np.int32)
+        label_of_leaf[leaves], colours[1:] = labels, measure(leaves, count, overview.rgb).means.round()
         if overview.mask is not None:
             leaves = fill_masked(leaves[:, :, None], overview.mask)[:, :, 0]
-        return cls(leaves.astype(np.min_scalar_type(count)), region_of_leaf, colours, conversion, grid)
+        return cls(
+            leaves.astype(np.min_scalar_type(count)), label_of_leaf, colours, conversion, grid, classes is not None
+        )
 
     @property
     def min_area(self) -> float:
@@ -113,14 +116,14 @@ class OverviewLabeller:
     def __call__(self, image: Image, tile: Tile) -> tuple[np.ndarray, None]:
         labels = self.leaves[tuple(slice(part.start // self.grid, -(-part.stop // self.grid)) for part in tile.outer)]
         labels = labels.astype(np.int32)
-        regions = self.region_of_leaf[labels]
+        regions = self.label_of_leaf[labels]
         if regions.min() == regions.max():
             regions = np.full(image.shape, regions[0, 0])
         elif self.grid > 1:
             levels = _halvings(Picture.from_image(image, self.conversion).rgb, self.grid)
             for rgb in levels[-2::-1]:
                 labels = enlarge_labels(labels, rgb, self.colours)
-            regions = look_up(self.region_of_leaf, labels)[: image.shape[0], : image.shape[1]]
+            regions = look_up(self.label_of_leaf, labels)[: image.shape[0], : image.shape[1]]
         return (regions if image.mask is None else regions * image.mask)[tile.inner], None
 
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from somseg.core.content import ContentScene
 from somseg.core.errors import SomsegError
-from somseg.core.image import Image
 from somseg.core.memo import cached_property
+from somseg.core.scene import first_pixel
 from somseg.core.tiles import Tile, box_shape
 from somseg.regions.connect import Runs
 from somseg.results import tables
 from somseg.tiled.arrays import ArrayScene
+from somseg.tiled.executor import Opaque
 from somseg.tiled.joining import JoinedRegions, KeyedMeasures
 from somseg.tiled.labellers import ModelLabeller
 from somseg.tiled.plan import TilePlan
@@ -27,6 +28,11 @@ class LazyResult:
 
     `segment` and `Model.classify` give one for a Dask or Zarr array. A chunk of a model's classes needs only its
     own tile. Regions, and absorbing small ones, need every tile.
+
+    Attributes
+    ----------
+    scene, plan : object
+        The image, and how its tiles are labelled. Their parts are internal.
 
     Examples
     --------
@@ -80,7 +86,7 @@ class LazyResult:
         [1, 2, 3]
         """
         rows, joined = self._measures
-        return tables.region_table(rows.measures, joined.region_classes, rows.ground, self._corner)
+        return tables.region_table(rows.measures, joined.region_classes, rows.ground, first_pixel(self.scene))
 
     def class_table(self) -> tables.Table:
         """Measure every class of the whole image. This works through every tile, now.
@@ -96,7 +102,7 @@ class LazyResult:
         >>> somseg.fit(photo, n_classes=2).classify(da.from_array(photo)).class_table()["class"].tolist()
         [1, 2]
         """
-        (rows, joined), corner = self._measures, self._corner
+        (rows, joined), corner = self._measures, first_pixel(self.scene)
         return tables.class_table(rows.measures, joined.region_classes, rows.ground, corner, self.plan.legend(joined))
 
     def window(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -146,10 +152,6 @@ class LazyResult:
             raise SomsegError("Only a model's classes have a confidence.")
         return self.plan.labeller
 
-    @property
-    def _corner(self) -> Image:
-        return self.scene.window(slice(0, 1), slice(0, 1))
-
     def _for_each_tile(self, step: Callable[..., Any], *columns: list[Any]) -> list[Any]:
         """Add a step of the plan to the graph, once for each tile, with that tile's item of each column."""
         return [
@@ -162,7 +164,7 @@ class LazyResult:
         import dask
 
         # Dask would copy the plan into each task, and search it for other tasks.
-        return dask.delayed(partial(_identity, self.plan), name=f"plan-{uuid.uuid4().hex}", traverse=False)
+        return dask.delayed(Opaque(self.plan), name=f"plan-{uuid.uuid4().hex}", traverse=False)
 
     @cached_property
     def _windows(self) -> list[Any]:
@@ -180,7 +182,7 @@ class LazyResult:
     def _regions(self) -> tuple[list[Any], Any]:
         """Each tile's runs, and their `JoinedRegions`."""
         found = self._for_each_tile(TilePlan.find_regions, [labels[0] for labels in self._labels])
-        return [tile[0] for tile in found], _delay(TilePlan.join)(self._shared_plan(), [tile[1] for tile in found])
+        return [tile[0] for tile in found], _delay(TilePlan.join)(self._shared_plan.value, [tile[1] for tile in found])
 
     @cached_property
     def _measures(self) -> tuple[KeyedMeasures, JoinedRegions]:
@@ -210,13 +212,8 @@ def _delay(function: Callable[..., Any]) -> Any:
     return dask.delayed(function, pure=False)
 
 
-def _identity(plan: TilePlan) -> TilePlan:
-    return plan
-
-
-def _run_step(get_plan: Callable[[], TilePlan], step: Callable[..., Any], index: int, *arguments: Any) -> Any:
-    plan = get_plan()
-    return step(plan, plan.tiles[index], *arguments)
+def _run_step(plan: Opaque, step: Callable[..., Any], index: int, *arguments: Any) -> Any:
+    return step(plan.value, plan.value.tiles[index], *arguments)
 
 
 def _confidence(labels: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:

@@ -45,8 +45,8 @@ class TilePlan:
         if side is None:
             side = 2048 if source.pixel_bytes <= 8 else 1024 if source.pixel_bytes <= 64 else 512
             side = 4096 if source.pixel_bytes <= 3 and is_huge(scene.shape, source.pixel_bytes) else side
-            if source.rows_kept:  # Whole rows are decoded at once, so a row of tiles and its halos must fit in those.
-                side = min(side, (source.rows_kept - _WIDEST_HALOS) // 256 * 256)
+            if source.cached_rows:  # Whole rows are decoded at once, so a row of tiles and its halos must fit in those.
+                side = min(side, (source.cached_rows - _WIDEST_HALOS) // 256 * 256)
         check_whole("tile", side, 1)
         return cls(labeller, scene.shape, side, scene.name, scene.place, legend)
 
@@ -86,11 +86,8 @@ class TilePlan:
         joined = JoinedRegions.from_summaries(summaries, len(self.tile_rows[0]), self.labeller.min_area)
         if not self.labeller.gives_classes:
             return replace(joined, region_classes=np.arange(len(joined.region_classes), dtype=np.int32))
-        return (
-            joined
-            if self.model_legend
-            else replace(joined, region_classes=renumber_by_appearance(joined.region_classes))
-        )
+        classes = joined.region_classes
+        return replace(joined, region_classes=classes if self.model_legend else renumber_by_appearance(classes))
 
     def legend(self, joined: JoinedRegions) -> Legend:
         return self.model_legend or Legend.for_one_image(int(joined.region_classes.max()), self.name)

@@ -13,14 +13,14 @@ from somseg.core.image import Image
 from somseg.core.memo import cached_property
 from somseg.core.picture import Picture
 from somseg.core.rendering import RgbConversion
-from somseg.core.scene import sample_image
+from somseg.core.scene import first_pixel, sample_image
 from somseg.io.writers.pyramids import Pyramid
 from somseg.metrics.label_maps import dense_labels
 from somseg.regions.connect import Runs
 from somseg.regions.measure import measure
 from somseg.results import pictures
 from somseg.results.legend import Legend
-from somseg.tiled.engine import TileExecutor
+from somseg.tiled.executor import TileExecutor
 from somseg.tiled.joining import JoinedRegions
 from somseg.tiled.labellers import ModelLabeller
 from somseg.tiled.lazy import LazyResult
@@ -61,7 +61,7 @@ class StoredResult:
     @cached_property
     def image(self) -> Image:
         """One pixel, with the whole image's bands, pixel size, place and position."""
-        return replace(self.scene.window(slice(0, 1), slice(0, 1)), place=self.scene.place)
+        return replace(first_pixel(self.scene), place=self.scene.place)
 
     @cached_property
     def legend(self) -> Legend:
@@ -93,9 +93,9 @@ class StoredResult:
 
         def row_of_tiles(indices: range) -> Runs:
             tiles = ((self.store.runs(index), self.store.table(index, "regions")) for index in indices)
-            return Runs.side_by_side([replace(runs, values=table[runs.values]) for runs, table in tiles])
+            return Runs.hstack([replace(runs, values=table[runs.values]) for runs, table in tiles])
 
-        return Runs.stacked(list(map(row_of_tiles, self.plan.tile_rows)))
+        return Runs.vstack(list(map(row_of_tiles, self.plan.tile_rows)))
 
     def overview(self, name: str) -> np.ndarray:
         """Read every nth pixel of "regions" or "classes"."""

@@ -9,7 +9,7 @@ from somseg.core.atomic import atomic_path
 from somseg.core.image import Image
 from somseg.io.writers.csv_text import CsvParts, csv_rows
 from somseg.results import tables
-from somseg.tiled.engine import TileExecutor
+from somseg.tiled.executor import TileExecutor
 from somseg.tiled.joining import KeyedMeasures
 from somseg.tiled.store import TileStore
 from somseg.tiled.stored import StoredResult

@@ -43,7 +43,7 @@ def summarise(images: list[ImageScores]) -> dict[str, float]:
     if regions := [image.regions for image in images if image.regions]:
         pooled = RegionScores.pooled(regions)
         row |= {"covering": pooled.covering, "pri": pooled.rand_index, "vi": pooled.variation_of_information}
-        borders = BoundaryScores.of_counts(np.array([image.boundaries for image in images]).sum(axis=0))
+        borders = BoundaryScores.from_counts(np.array([image.boundaries for image in images]).sum(axis=0))
         row |= {"boundary_f": borders.f, "boundary_precision": borders.precision, "boundary_recall": borders.recall}
     if (counts := level_counts(images)) is not None:
         row["boundary_f_ods"], row["boundary_f_ois"] = best_f(counts)

@@ -39,6 +39,6 @@ def _curves(evaluation: Evaluation) -> dict[str, tuple[list[float], list[float]]
     for name, images in evaluation.scores.items():
         counts = level_counts(images)
         settings = np.array([[image.boundaries] for image in images]) if counts is None else counts
-        points = [BoundaryScores.of_counts(total) for total in settings.sum(axis=0) if total[1]]
+        points = [BoundaryScores.from_counts(total) for total in settings.sum(axis=0) if total[1]]
         curves[name] = [point.recall for point in points], [point.precision for point in points]
     return curves

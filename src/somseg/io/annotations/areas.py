@@ -7,7 +7,7 @@ import numpy as np
 
 from somseg.core.errors import SomsegError
 from somseg.core.image import Georeference, Image
-from somseg.core.scene import Scene
+from somseg.core.scene import Scene, first_pixel
 
 VOID = -1  # The label of pixels that a file says to ignore.
 
@@ -27,7 +27,7 @@ class Grid:
 
     @classmethod
     def from_scene(cls, scene: Scene, plane: int | None = None) -> "Grid":
-        position = scene.window(slice(0, 1), slice(0, 1)).position
+        position = first_pixel(scene).position
         pixels = scene.pixels if isinstance(scene, Image) else None
         return cls(scene.name, scene.shape, scene.place, position, plane, pixels)
 

@@ -11,9 +11,8 @@ from somseg.io.annotations.areas import VOID, Areas, Grid, void_value
 from somseg.io.annotations.paints import ADVICE, DARK, SAME_PAINT, Painting, distance
 from somseg.io.annotations.rasters import Raster, read_raster, to_uint8
 from somseg.io.decoding import decode_image, wrap_read_errors
-from somseg.io.readers.encoding import PixelEncoding
+from somseg.io.readers.encoding import PixelEncoding, RawImage
 from somseg.io.readers.limits import UnreadableError
-from somseg.io.readers.raw import RawImage
 from somseg.results.colours import hex_code
 
 Use = Literal["strokes", "truth", "result"]  # A result is another program's, and is taken as it is.

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.axes import without_spare_axes
+from somseg.core.image import drop_spare_axes
 from somseg.io.annotations.areas import Grid
 from somseg.io.decoding import decode_image, read_raw, reader_of, wrap_read_errors
-from somseg.io.readers.encoding import PixelEncoding
+from somseg.io.readers.encoding import PixelEncoding, RawImage
 from somseg.io.readers.georeferences import declared_nodata, sidecars
 from somseg.io.readers.limits import UnreadableError
 from somseg.io.readers.orientation import turn_upright
-from somseg.io.readers.raw import RawImage
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +32,7 @@ class Raster:
 
         `nodata` overrides the file's own. `keyed` says that its invalid pixels are those of a transparent colour.
         """
-        encoding, values, alpha = raw.meaning, raw.samples, None
+        encoding, values, alpha = raw.encoding, raw.samples, None
         if encoding.model in ("cmyk", "ycbcr", "lab"):
             values = decode_image(raw, "The annotation").pixels
         elif encoding.alpha is not None:
@@ -112,7 +111,7 @@ def _read_plane(path: Path, plane: int | None) -> RawImage:
 
 
 def _from_array(array: np.ndarray, grid: Grid | None) -> RawImage:
-    array = without_spare_axes(array, grid.shape) if grid else array
+    array = drop_spare_axes(array, grid.shape) if grid else array
     array = array.squeeze() if array.ndim > 2 else array
     if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
         raise UnreadableError(f"it holds {array.dtype} of shape {array.shape}, not one number a pixel")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from somseg.core.errors import SomsegError
-from somseg.io.readers.encoding import PixelEncoding
-from somseg.io.readers.raw import RawImage
+from somseg.io.readers.encoding import PixelEncoding, RawImage
 
 
 def choose_bands(

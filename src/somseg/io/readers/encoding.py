@@ -1,11 +1,15 @@
-"""Turn a file's samples into colours and a mask. Each pixel stands alone, so any window will do."""
+"""What every reader returns, and how its samples become colours and a mask.
+
+Each pixel stands alone, so any window of an image will do.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
+from somseg.core.image import Georeference
 from somseg.io.readers.icc import from_lab, rescale_depth, to_srgb
 
 ColourModel = Literal["bands", "rgb", "cmyk", "ycbcr", "lab", "inverted", "palette"]
@@ -29,7 +33,7 @@ class PixelEncoding:
         return samples - (self.alpha is not None) + {"cmyk": -1, "palette": 2}.get(self.model, 0)
 
 
-def interpret(
+def decode_samples(
     samples: np.ndarray, encoding: PixelEncoding, bands: Sequence[int] | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Decode (H, W, samples) to (H, W, bands) pixels, and an (H, W) mask of those that count (None for all).
@@ -115,3 +119,18 @@ def _decode_colours(samples: np.ndarray, encoding: PixelEncoding, white: float) 
 def widen_depth(samples: np.ndarray, white: float) -> np.ndarray:
     """Stretch samples of under 8 bits to run from 0 to 255."""
     return rescale_depth(samples, white, 255) if samples.dtype == np.uint8 and white < 255 else samples
+
+
+@dataclass(frozen=True, eq=False)
+class RawImage:
+    """Holds samples as the file stores them, and what it says about them. Nothing is turned upright yet."""
+
+    samples: np.ndarray  # (H, W, samples), alpha included.
+    encoding: PixelEncoding = field(default_factory=PixelEncoding)
+    valid: np.ndarray | None = None  # A mask kept apart from the samples.
+    orientation: int = 1  # As in EXIF.
+    pixel_size: tuple[float, float] | None = None
+    band_names: tuple[str, ...] | None = None
+    geo_driver: str | None = None  # GDAL's driver for the file, if it holds a georeference.
+    place: Georeference | None = None
+    position: tuple[int, int] | None = None  # In a stack: (z, t), from 0.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.georeferences import mask_sidecar
 from somseg.io.readers.limits import UnreadableError
-from somseg.io.readers.raw import RawImage
 
 
 class MaskFile:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from somseg.core.extras import require
+from somseg.core.errors import require
 from somseg.core.image import Georeference
 from somseg.io.readers.limits import UnreadableError
 

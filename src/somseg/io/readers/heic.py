@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import pi_heif
 
-from somseg.io.readers.encoding import PixelEncoding
+from somseg.io.readers.encoding import PixelEncoding, RawImage
 from somseg.io.readers.icc import profile_for, rescale_depth
 from somseg.io.readers.limits import check_size, plane_index
-from somseg.io.readers.raw import RawImage
 
 
 def read(path: Path, plane: int | None) -> RawImage:

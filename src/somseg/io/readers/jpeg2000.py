@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from imagecodecs import jpeg2k_decode
 
-from somseg.io.readers.encoding import ColourModel, PixelEncoding
+from somseg.io.readers.encoding import ColourModel, PixelEncoding, RawImage
 from somseg.io.readers.limits import UnreadableError, check_size, plane_index
-from somseg.io.readers.raw import RawImage
 
 _CODESTREAM = b"\xff\x4f\xff\x51"
 _GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")

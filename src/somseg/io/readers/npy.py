@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from somseg.core.image import Image, looks_bands_first
+from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.limits import UnreadableError, check_size, plane_index
-from somseg.io.readers.raw import RawImage
 
 _MOST_CHANNELS = 16  # In (planes, channels, H, W), as machine learning libraries order them.
 

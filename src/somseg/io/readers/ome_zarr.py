@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from somseg.core.extras import require
+from somseg.core.errors import require
 from somseg.core.image import looks_bands_first
+from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.limits import UnreadableError, check_size, plane_index
-from somseg.io.readers.raw import RawImage
 from somseg.io.readers.units import micrometres
 
 
@@ -74,7 +74,7 @@ class ZarrImage:
 class ZarrWindows:
     """Reads windows of one plane of a store's finest level."""
 
-    has_windows, rows_kept = True, None
+    has_windows, cached_rows = True, None
 
     def __init__(self, path: Path, plane: int | None) -> None:
         self._image = image = ZarrImage.open(path)

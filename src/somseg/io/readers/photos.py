@@ -18,11 +18,10 @@ from typing import Any, BinaryIO
 import numpy as np
 import PIL.Image
 
-from somseg.io.readers.encoding import ColourModel, PixelEncoding
+from somseg.io.readers.encoding import ColourModel, PixelEncoding, RawImage
 from somseg.io.readers.gdal_masks import read_appended_mask
 from somseg.io.readers.icc import profile_for, rescale_depth
 from somseg.io.readers.limits import MAX_PIXELS, UnreadableError, check_size, plane_index
-from somseg.io.readers.raw import RawImage
 
 _SIGNATURES = {  # By the name of Pillow's plugin.
     "Jpeg": rb"\xff\xd8\xff",

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from somseg.io.readers.encoding import widen_depth
+from somseg.io.readers.encoding import RawImage, widen_depth
 from somseg.io.readers.limits import UnreadableError, check_size, plane_index
-from somseg.io.readers.raw import RawImage
 
 _NUMBER = rb"(?:\s|#[^\r\n]*+)++(\d+)"
 _HEADER = re.compile(rb"P(?:([14])" + _NUMBER * 2 + rb"|([2356])" + _NUMBER * 3 + rb")(?:#[^\r\n]*+)?\s")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.limits import UnreadableError, check_size
-from somseg.io.readers.raw import RawImage
 from somseg.io.readers.tiff_codecs import custom_codec, decode_with_libtiff, needs_libtiff
 from somseg.io.readers.tiff_description import TiffDescription
 from somseg.io.readers.tiff_inference import refine_description

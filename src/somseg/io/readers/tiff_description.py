@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
-from somseg.io.readers.encoding import SAMPLES_USED, ColourModel, PixelEncoding
+from somseg.io.readers.encoding import SAMPLES_USED, ColourModel, PixelEncoding, RawImage
 from somseg.io.readers.limits import UnreadableError
-from somseg.io.readers.raw import RawImage
 from somseg.io.readers.tiff_codecs import JPEG_2000S, JPEGS, needs_libtiff
 from somseg.io.readers.tiff_metadata import band_names, gdal_items, nodata
 from somseg.io.readers.tiff_planes import TiffPlane, find_plane

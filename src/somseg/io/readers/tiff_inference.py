@@ -18,7 +18,7 @@ def refine_description(description: TiffDescription, window: Window) -> TiffDesc
     `window` reads (H, W, samples) for slices of rows and columns.
     """
     header, page = description.header, description.plane.series.keyframe
-    encoding = header.meaning
+    encoding = header.encoding
     height, width, _ = description.plane.shape
 
     def sample(band: int) -> np.ndarray:
@@ -35,7 +35,7 @@ def refine_description(description: TiffDescription, window: Window) -> TiffDesc
         if for_display:
             encoding = replace(encoding, model="bands", palette=None)
     bar_top = _zeiss_bar_top(window, height, width) if page.is_sem else description.bar_top
-    return replace(description, header=replace(header, meaning=encoding), bar_top=bar_top)
+    return replace(description, header=replace(header, encoding=encoding), bar_top=bar_top)
 
 
 def _spans(length: int) -> list[slice]:

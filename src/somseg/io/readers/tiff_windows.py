@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.gdal_masks import MaskFile
 from somseg.io.readers.limits import MAX_BYTES, UnreadableError, check_size
-from somseg.io.readers.raw import RawImage
 from somseg.io.readers.tiff_codecs import make_decoder, needs_libtiff
 from somseg.io.readers.tiff_description import TiffDescription, describe
 from somseg.io.readers.tiff_inference import refine_description
@@ -38,13 +38,13 @@ class TiffWindows:
         )
         plain = plain and not needs_libtiff(keyframe)
         self.has_windows = plain and description.header.orientation not in range(2, 9)
-        self.rows_kept: int | None = None
+        self.cached_rows: int | None = None
         self._cache_limit = _KEPT_BYTES
         if not keyframe.is_tiled and not _is_raw(keyframe):
             # A window's first and last strips reach beyond it.
             row, spare = self.shape[1] * self.pixel_bytes, 2 * min(keyframe.rowsperstrip, self.shape[0])
-            self.rows_kept = max(_KEPT_BYTES // row - spare, _LEAST_ROWS)
-            self._cache_limit = min((self.rows_kept + spare) * row, MAX_BYTES)
+            self.cached_rows = max(_KEPT_BYTES // row - spare, _LEAST_ROWS)
+            self._cache_limit = min((self.cached_rows + spare) * row, MAX_BYTES)
         self.pages = [open_page(series[number]) for number in description.plane.page_numbers] if plain else []
         self._pages_and_mask = (
             [*self.pages, description.mask_page] if plain and description.mask_page is not None else self.pages
@@ -117,7 +117,7 @@ class TiffWindows:
             target = out[box][:, :, plane]
             if _is_missing(page, index):
                 gaps.append(box)
-                target[:] = _fill_value(keyframe, self.description.header.meaning.nodata)
+                target[:] = _fill_value(keyframe, self.description.header.encoding.nodata)
             elif _is_raw(keyframe):  # One strip may be the whole image.
                 file_dtype, pixel = (
                     keyframe.dtype.newbyteorder(page.parent.byteorder),

@@ -14,7 +14,7 @@ from somseg.core.tiles import Box
 from somseg.io.writers.tiff_tags import first_page_options, is_ome, tiff_options, write_sidecar
 
 BLOCK = 512
-BLOCKS_A_TASK = 64
+BLOCKS_PER_TASK = 64
 
 # Applies a function to each job, in order, and shows progress under a title.
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
@@ -22,7 +22,7 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
 
 def task_boxes(shape: tuple[int, int], step: int = 1) -> list[Box]:
     """Split the level that keeps every `step`th pixel into rows of a few blocks, in raster order."""
-    (height, width), down, across = shape, BLOCK * step, BLOCK * step * BLOCKS_A_TASK
+    (height, width), down, across = shape, BLOCK * step, BLOCK * step * BLOCKS_PER_TASK
     corners = product(range(0, height, down), range(0, width, across))
     return [(slice(y, min(y + down, height), step), slice(x, min(x + across, width), step)) for y, x in corners]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.atomic import write_bytes
-from somseg.core.extras import require
+from somseg.core.errors import require
 from somseg.core.image import Georeference
 
 _CRS_TAGS = 34735, 34736, 34737

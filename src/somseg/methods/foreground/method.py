@@ -14,7 +14,7 @@ THRESHOLD = 0.55  # Of the likeliest region's probability, so that a faint objec
 NO_BORDER = 0.1  # If no border in the tree is stronger, nothing stands out.
 
 
-def salient_object(picture: Picture, weights: ForegroundWeights | None = None) -> np.ndarray:
+def find_salient_object(picture: Picture, weights: ForegroundWeights | None = None) -> np.ndarray:
     """Return the (H, W) bool mask of the object. A picture that is all one region has none."""
     scaled = ScaledPicture.from_picture(picture)
     found = _select_regions(scaled, weights)

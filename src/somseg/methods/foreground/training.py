@@ -25,7 +25,7 @@ class Case:
     shares: np.ndarray  # Of each candidate, inside the object.
 
 
-def cases_of(example: Example, rng: np.random.Generator) -> list[Case]:
+def build_cases(example: Example, rng: np.random.Generator) -> list[Case]:
     """Return the cases of a photo and of its variants. The object is the highest label of the first map."""
     inside = example.humans[0] == example.humans[0].max()
     example = Example(example.rgb, [inside.astype(np.uint16)])

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from somseg.core.errors import SomsegError
-from somseg.core.extras import require
+from somseg.core.errors import SomsegError, require
 from somseg.core.progress import Listener
 
 CONNECT_SECONDS = 10
@@ -48,8 +47,8 @@ class TileExecutor:
 
         name = f"somseg-{uuid.uuid4().hex}"
         # Dask starts equal tasks by name, last first. Tiles in raster order share a TIFF's strips.
-        named = {f"{name}-{len(items) - number:09}": _Opaque(item) for number, item in enumerate(items)}
-        shared = dask.delayed(_Opaque(function), name=f"{name}-function", traverse=False)  # Sent once.
+        named = {f"{name}-{len(items) - number:09}": Opaque(item) for number, item in enumerate(items)}
+        shared = dask.delayed(Opaque(function), name=f"{name}-function", traverse=False)  # Sent once.
         tasks = [dask.delayed(_apply)(shared, item, dask_key_name=key) for key, item in named.items()]
         # The graph may carry an overview, or the classes of millions of regions. That is by design.
         with _cluster_errors(), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
@@ -105,14 +104,14 @@ def _cluster_errors() -> Iterator[None]:
         raise ClusterError("Lost the Dask scheduler. Once it is back, the same command carries on.") from error
 
 
-class _Opaque:
+class Opaque:
     """Hides a value from Dask, which would search tuples and dataclasses for other tasks."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-def _apply(function: _Opaque, item: _Opaque) -> Any:
+def _apply(function: Opaque, item: Opaque) -> Any:
     return function.value(item.value)
 
 
@@ -135,5 +134,5 @@ class _ClusterExecutor(Executor):
             except Exception as error:
                 outer.set_exception(error)
 
-        self._executor.submit(_apply, _Opaque(function), _Opaque(*arguments)).add_done_callback(pass_on)
+        self._executor.submit(_apply, Opaque(function), Opaque(*arguments)).add_done_callback(pass_on)
         return outer
