@@ -205,7 +205,7 @@ def test_listing_the_exports_loads_no_numpy():
 
 
 def test_tiled_masks_are_painted_block_by_block(tmp_path, monkeypatch):
-    monkeypatch.setattr("somseg.io.writers.pyramids.BLOCKS_A_TASK", 1)
+    monkeypatch.setattr("somseg.io.writers.pyramids.BLOCKS_PER_TASK", 1)
     classes = NOISE.repeat(17, 0).repeat(25, 1)
     tiled = TiledWriting(lambda function, jobs, _: list(map(function, jobs)), tmp_path, (0.5, 0.5))
     paths = written("masks", replace(region_set(classes)[0], tiled=tiled), tmp_path, "a")

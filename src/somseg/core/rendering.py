@@ -47,9 +47,9 @@ class RgbConversion:
         if (few[-1 - len(few) // 16] - few[len(few) // 16]).max() >= DIM_RANGE:
             return self
         lows, highs = used_range([image], sample)
-        if not 0 < (span := (highs - lows).max()) < DIM_RANGE or is_featureless(
-            sample.clip(lows, highs), image.shape[1]
-        ):
+        span = (highs - lows).max()
+        dim = highs.max() - lows.min() < DIM_RANGE or span < DIM_RANGE / 2  # A colour cast widens the whole range.
+        if not (dim and span) or is_featureless(sample.clip(lows, highs), image.shape[1]):
             return self
         levels = (np.arange(256)[:, None] - lows) * min(255 / span, MOST_GAIN)  # Haze may be of any colour.
         return replace(self, stretch=levels.round().clip(0, 255).astype(np.uint8)[None])

@@ -148,7 +148,7 @@ def is_featureless(sample: np.ndarray, width: int, shading: float = 0.08) -> boo
     Then pixels a thirty-second of the width apart differ by no more than neighbours do, plus `shading` of the range.
     """
     values, lag = sample[: 4 * SAMPLE_PIXELS].astype(float), max(width // 32, 4)
-    if len(values) <= 16 * lag:
+    if width <= lag or len(values) <= 16 * lag:
         return False
     same_row = np.arange(len(values) - lag) % width < width - lag
     near, far = (np.square(values[n : len(values) - lag + n] - values[:-lag])[same_row].mean() for n in (1, lag))

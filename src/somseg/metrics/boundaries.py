@@ -52,7 +52,7 @@ class BoundaryScores:
 
         Examples
         --------
-        >>> somseg.metrics.BoundaryScores.of_counts(np.array([3, 4, 3, 12])).f
+        >>> somseg.metrics.BoundaryScores.from_counts(np.array([3, 4, 3, 12])).f
         0.375
         """
         return cls(*map(float, _precision_recall_f(counts)))
