@@ -24,6 +24,7 @@ from somseg.core.image import Georeference
 from somseg.io.exports import EXPORTS, ExportName
 from somseg.io.exports.region_set import RegionSet, TiledWriting
 from somseg.io.exports.writing import export, write_export
+from somseg.io.writers import pyramids
 from somseg.regions.connect import Runs
 from somseg.results.colours import hex_code, label_colours
 from somseg.results.legend import Legend
@@ -207,7 +208,8 @@ def test_listing_the_exports_loads_no_numpy():
 def test_tiled_masks_are_painted_block_by_block(tmp_path, monkeypatch):
     monkeypatch.setattr("somseg.io.writers.pyramids.BLOCKS_PER_TASK", 1)
     classes = NOISE.repeat(17, 0).repeat(25, 1)
-    tiled = TiledWriting(lambda function, jobs, _: list(map(function, jobs)), tmp_path, (0.5, 0.5))
+    pyramid = pyramids.Pyramid(lambda _, *box: classes[box], classes.shape, classes.dtype, None, (0.5, 0.5))
+    tiled = TiledWriting(pyramid, lambda function, jobs, _: list(map(function, jobs)), tmp_path)
     paths = written("masks", replace(region_set(classes)[0], tiled=tiled), tmp_path, "a")
     assert [path.name for path in paths] == ["1.tif", "2.tif", "3.tif"]
     with tifffile.TiffFile(paths[1]) as file:

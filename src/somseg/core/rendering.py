@@ -43,8 +43,12 @@ class RgbConversion:
         """Return the same, with the contrast of a dim or hazy picture restored. `rgb` is what this one gives."""
         image = Image(rgb, mask)
         sample = sample_rows(image, 4096)
-        few = np.sort(sample[:: len(sample) // 64 | 1], axis=0)
-        if (few[-1 - len(few) // 16] - few[len(few) // 16]).max() >= DIM_RANGE:
+        few = np.sort(sample[:: len(sample) // 512 | 1].T, kind="stable")
+        # Most pictures plainly have contrast, which is not that of a rare highlight.
+        if (
+            np.ptp(few) >= DIM_RANGE
+            and 3 * int((few[:, -1 - few.shape[1] // 80] - few[:, few.shape[1] // 80]).max()) > 200
+        ):
             return self
         lows, highs = used_range([image], sample)
         span = (highs - lows).max()

@@ -38,7 +38,7 @@ class ValueScale:
             return cls(np.zeros(bands), np.full(bands, 255.0))
         sample = np.concatenate([sample_rows(image, max(SAMPLE_PIXELS // 4 // len(images), 256)) for image in images])
         low, high = used_range(images, sample)
-        featureless = bands in (1, 3) and is_featureless(sample.clip(low, high), images[0].shape[1], 0)
+        featureless = bands in (1, 3) and is_featureless(sample.clip(low.min(), high.max()), images[0].shape[1], 0)
         if (outside := (sample < low) | (sample > high)).any() and not outside.any(axis=1).all():
             sample = sample[~outside.any(axis=1)]
         if (step := eight_bit_step(sample)) and low.min() >= 0 and high.max() < 255.5 * step:
@@ -131,8 +131,9 @@ def _limit_to_bulk(
 
     `limits` is (images, 2, C). Where there is nothing else to see, rare objects keep the whole range.
     """
-    bottom, top = np.quantile(sample[:: len(sample) // 2048 | 1].astype(float), [0.01, 0.99], axis=0)
-    top = np.minimum(top, np.quantile(limits[:, 1].astype(float), 0.75, axis=0, method="higher"))
+    few = np.sort(sample[:: len(sample) // 2048 | 1].T.astype(float, order="C"))
+    bottom, top = few[:, few.shape[1] // 100], few[:, -1 - few.shape[1] // 100]
+    top = np.minimum(top, np.sort(limits[:, 1], axis=0)[-1 - (len(limits) - 1) // 4])
     span = top - bottom
     if (highs - lows <= 3 * span).all() or is_featureless(sample.clip(bottom, top), images[0].shape[1]):
         return lows, highs
@@ -147,12 +148,15 @@ def is_featureless(sample: np.ndarray, width: int, shading: float = 0.08) -> boo
 
     Then pixels a thirty-second of the width apart differ by no more than neighbours do, plus `shading` of the range.
     """
-    values, lag = sample[: 4 * SAMPLE_PIXELS].astype(float), max(width // 32, 4)
-    if width <= lag or len(values) <= 16 * lag:
+    lag = max(width // 32, 4)
+    if width <= lag or len(sample) <= 16 * lag:
         return False
-    same_row = np.arange(len(values) - lag) % width < width - lag
-    near, far = (np.square(values[n : len(values) - lag + n] - values[:-lag])[same_row].mean() for n in (1, lag))
-    return far <= 1.3 * near + np.square(shading * np.ptp(values, axis=0)).mean()
+    at = np.arange(0, len(sample) - lag, len(sample) // 1500 | 1)
+    here, beside, away = (
+        sample.take(at[at % width < width - lag] + n, axis=0).T.astype(float, order="C") for n in (0, 1, lag)
+    )
+    near, far = np.square(beside - here).mean(), np.square(away - here).mean()
+    return far <= 1.3 * near + np.square(shading * np.ptp(here, axis=1)).mean()
 
 
 def _noise(sample: np.ndarray) -> np.ndarray:

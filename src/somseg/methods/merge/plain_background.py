@@ -23,7 +23,11 @@ def find_contrasting_objects(scaled: ScaledPicture) -> np.ndarray | None:
         return None
     rgb, mask = scaled.picture.rgb, scaled.picture.mask
     # Shrinking hides noise, so measure it at full size.
-    reach = max(CONTRAST_LEVELS, 4 * int(np.quantile(np.abs(rgb[scaled.box][::37, ::37] - background), PLAIN_SHARE)))
+    step = int((rgb.size / 12_000) ** 0.5) | 1
+    gaps = np.abs(rgb[scaled.box][::step, ::step] - background)
+    reach = max(CONTRAST_LEVELS, 4 * int(np.quantile(gaps, PLAIN_SHARE)))
+    if (gaps > reach / 2).mean() > 0.015 + 2 * (gaps > reach).mean():
+        return None  # What stands out is only the peaks of a texture.
     distinct = cv2.inRange(rgb, background - float(reach), background + float(reach)) == 0
     _, blobs = cv2.connectedComponents((distinct if mask is None else distinct & mask).view(np.uint8), connectivity=4)
     inside = np.flatnonzero(distinct)
