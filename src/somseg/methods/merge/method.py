@@ -22,7 +22,7 @@ def merge(picture: Picture, options: MergeOptions, seed: int) -> MethodResult:
     superpixels = Superpixels.from_picture(scaled, weights.contours)
     tree = superpixels.build_tree(weights)
     tree = replace(tree, leaves=scaled.at_full_size(tree.leaves, tree.n_leaves))
-    if picture.mask is not None:
+    if picture.mask is not None and not picture.mask[scaled.box].all():  # A frame alone parts nothing.
         tree = tree.masked(picture.mask)
     tree = add_contrasting_objects(tree, scaled, DEFAULT_HEIGHT)
     return MethodResult.from_tree(tree, options["n_regions"] or tree.regions_below(DEFAULT_HEIGHT), _steps(superpixels))

@@ -14,12 +14,12 @@ HEIGHT = 0.9  # Of such an object's border in the tree.
 
 def find_contrasting_objects(scaled: ScaledPicture) -> np.ndarray | None:
     """Label the blobs that differ sharply from the background, at full size, or return None if it is not plain."""
-    sample = scaled.half[2::5, 2::5] if scaled.half_mask is None else scaled.half[scaled.half_mask][::23]
+    sample = scaled.half[4::9, 4::9] if scaled.half_mask is None else scaled.half[scaled.half_mask][::79]
     if len(sample := sample.reshape(-1, 3)) < 16:
         return None
     background = np.sort(sample, axis=0, kind="stable")[len(sample) // 2].astype(np.int16)
     gaps, steps = np.abs(sample - background), np.abs(np.diff(sample.astype(np.int16), axis=0))
-    if not (_mostly_within(gaps, PLAIN_LEVELS) or (_mostly_within(steps, 3) and _mostly_within(gaps, SHADING_LEVELS))):
+    if not (_mostly_within(gaps, PLAIN_LEVELS) or (_mostly_within(steps, 4) and _mostly_within(gaps, SHADING_LEVELS))):
         return None
     rgb, mask = scaled.picture.rgb, scaled.picture.mask
     # Shrinking hides noise, so measure it at full size.
