@@ -32,9 +32,8 @@ def as_image(
         image = from_pillow(image)
     elif not isinstance(image, Image):
         if hasattr(image, "__dask_graph__") and is_lazy(image):
-            image = arrays.compute_arrays(image)[
-                0
-            ]  # NumPy's own conversion would drop the mask of a masked Dask array.
+            # NumPy's own conversion would drop the mask of a masked Dask array.
+            image = arrays.compute_arrays(image)[0]
         image = Image.from_array(image, name, channel_axis=channel_axis)
         pixels = image.pixels
         if pixels.dtype == np.uint8 and pixels.shape[2] == 4 and pixels[:, :, 3].min() == 255:  # Opaque RGBA.
