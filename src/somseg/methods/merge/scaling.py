@@ -43,7 +43,7 @@ class ScaledPicture:
             larger = _pyramid(full, size)
             interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
             rgb = cv2.resize(larger[min(1, len(larger) - 1)], size, interpolation=interpolation)
-        half, half_mask = cv2.pyrDown(rgb), None
+        half, half_mask = _halved(rgb), None
         if picture.mask is not None and not picture.mask[box].all():
             shares = cv2.resize(picture.mask[box] * np.uint8(255), half.shape[1::-1], interpolation=cv2.INTER_AREA)
             half_mask = shares > 0 if shares.any() else None
@@ -52,7 +52,7 @@ class ScaledPicture:
     @classmethod
     def as_given(cls, rgb: np.ndarray) -> "ScaledPicture":
         """Take an image at its own size, as training does."""
-        return cls(Picture(rgb), _valid_box(None), rgb, cv2.pyrDown(rgb), None, [], 1)
+        return cls(Picture(rgb), _valid_box(None), rgb, _halved(rgb), None, [], 1)
 
     @property
     def unit_area(self) -> float:
@@ -76,6 +76,10 @@ class ScaledPicture:
         whole = np.zeros(self.picture.shape, np.int32)
         whole[self.box] = labels
         return whole
+
+
+def _halved(rgb: np.ndarray) -> np.ndarray:
+    return cv2.merge([cv2.pyrDown(band) for band in cv2.split(rgb)])  # Faster than on all three at once.
 
 
 def _valid_box(mask: np.ndarray | None) -> tuple[slice, slice]:
