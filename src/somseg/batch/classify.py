@@ -11,6 +11,7 @@ from somseg.api.model import Model
 from somseg.batch.outputs import PREVIEWS, RESULT_FOLDERS, Outputs
 from somseg.batch.tasks import Task, Tiling, real_area_in_pixels
 from somseg.core.errors import check_choice, check_number
+from somseg.core.image import valid_area
 from somseg.core.memo import cached_property
 from somseg.core.parallel import current_workers
 from somseg.io.exports import EXPORTS
@@ -62,7 +63,8 @@ class ClassifyTask(Task):
         else:
             result, classes, picture = found, found.classes, found.picture()
             confidence = cv2.convertScaleAbs(found.confidence, alpha=255)
-            mean, read_rgb = found.confidence.sum(dtype=float) / found.image.valid.sum(), lambda *box: picture[box]
+            area = valid_area(image.shape, found.image.mask)
+            mean, read_rgb = found.confidence.sum(dtype=float) / area, lambda *box: picture[box]
         outputs.add_result(result, self.settings, self.exports)
         outputs.add_raster("confidence", confidence, result.image)
         positions = thumbnail_positions(classes, result.legend.numbers)

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from somseg.batch.inputs import InputFile
+from somseg.batch.privacy import strip_paths
 from somseg.core.atomic import write_bytes
 from somseg.core.errors import SomsegError
 from somseg.core.image import Image
@@ -141,5 +142,4 @@ class Outputs:
 
 def settings_json(settings: Mapping[str, Any], indent: int | None = None) -> str:
     """Return the version and settings as JSON. Users pass it on, so a weights file goes by its name alone."""
-    weights = {"weights": Path(settings["weights"]).name} if settings.get("weights") else {}
-    return json.dumps({"somseg": __version__, **settings, **weights}, default=str, indent=indent)
+    return json.dumps({"somseg": __version__, **strip_paths(settings)}, default=str, indent=indent)

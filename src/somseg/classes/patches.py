@@ -8,7 +8,7 @@ import numpy as np
 
 from somseg.classes.calibration import ImageStats
 from somseg.core.errors import SomsegError
-from somseg.core.image import Image
+from somseg.core.image import Image, valid_area
 from somseg.core.scene import Scene, typical_values
 from somseg.core.tiles import whole_box
 
@@ -32,8 +32,7 @@ class Patch:
 
     @property
     def area(self) -> int:
-        mask = self.image.mask
-        return self.image.shape[0] * self.image.shape[1] if mask is None else int(np.count_nonzero(mask))
+        return valid_area(self.image.shape, self.image.mask)
 
 
 def sample_patches(scenes: Iterable[Scene]) -> tuple[list[Patch], list[str]]:

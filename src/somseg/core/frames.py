@@ -133,9 +133,10 @@ def _measure_band(lines: np.ndarray, side: int, level: float) -> _Band | None:
         return None
 
     shares = [differs[depth - 1, part].sum() / max(valid[depth, part].sum(), 1) for part in (slice(None), inside)]
-    ground = (gaps[depth:, inside] <= 1.01 * level).mean(axis=1)
+    same_colour = gaps[depth:, inside] <= 1.01 * level
+    ground = same_colour.mean(axis=1)
     fills = np.count_nonzero((ground > 0.25) & (ground < 0.98)) > np.count_nonzero(ground <= 0.25)
-    crosses = ((gaps[depth:, inside] <= 1.01 * level).mean(axis=0) > 0.9).any()
+    crosses = (same_colour.mean(axis=0) > 0.9).any()
     thickest = THICKEST_GREY if np.ptp(colour) <= 2 * level else THICKEST_BAR
     blended = depth + 1 < len(lines) and gaps[depth].sum() < 0.7 * gaps[depth + 1].sum()  # Resizing mixes one line.
     needs_a_twin = depth > thickest * side and not extreme

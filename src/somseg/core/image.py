@@ -192,6 +192,11 @@ def with_bands_last(array: Any, channel_axis: int, name: str) -> Any:
     return np.moveaxis(array, channel_axis, -1)
 
 
+def valid_area(shape: tuple[int, ...], mask: np.ndarray | None) -> int:
+    """Count the pixels that a mask keeps; all of them if there is none."""
+    return shape[0] * shape[1] if mask is None else int(np.count_nonzero(mask))
+
+
 def is_grey(values: np.ndarray) -> bool:
     """Tell whether the last axis holds three equal bands."""
     return values.shape[-1] == 3 and all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somseg.core.errors import SomsegError
-from somseg.core.image import Image
+from somseg.core.image import Image, valid_area
 from somseg.core.kernels.jit import helper, kernel
 from somseg.core.rendering import RgbConversion
 
@@ -46,7 +46,7 @@ class Picture:
     @property
     def area(self) -> int:
         """The number of valid pixels."""
-        return self.shape[0] * self.shape[1] if self.mask is None else int(np.count_nonzero(self.mask))
+        return valid_area(self.shape, self.mask)
 
 
 def sample_positions(shape: tuple[int, ...], mask: np.ndarray | None, size: int) -> np.ndarray:

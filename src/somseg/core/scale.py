@@ -138,9 +138,9 @@ def _limit_to_bulk(
     if (highs - lows <= 3 * span).all() or is_featureless(sample.clip(bottom, top), images[0].shape[1]):
         return lows, highs
     far = (highs - lows > 3 * span) & (span > 0)
-    return np.where(far, np.maximum(lows, bottom - span / 4), lows), np.where(
-        far, np.minimum(highs, top + span / 4), highs
-    )
+    lows = np.where(far, np.maximum(lows, bottom - span / 4), lows)
+    highs = np.where(far, np.minimum(highs, top + span / 4), highs)
+    return lows, highs
 
 
 def is_featureless(sample: np.ndarray, width: int, shading: float = 0.08) -> bool:

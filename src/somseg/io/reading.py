@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from somseg.core.errors import OptionError, check_number, check_whole
 from somseg.core.image import Image
+from somseg.core.tiles import whole_box
 from somseg.io.decoding import read_whole, wrap_read_errors
 
 
@@ -58,7 +59,7 @@ def read_image(
         from somseg.io.annotations.areas import Grid
         from somseg.io.annotations.masks import open_mask
 
-        mask = open_mask(Path(mask), Grid.from_scene(image, plane))(slice(0, image.shape[0]), slice(0, image.shape[1]))
+        mask = open_mask(Path(mask), Grid.from_scene(image, plane))(*whole_box(image.shape))
     return image.masked(mask)
 
 

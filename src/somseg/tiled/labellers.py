@@ -14,7 +14,7 @@ import numpy as np
 
 from somseg.classes.classifier import Classifier
 from somseg.core.errors import SomsegError
-from somseg.core.image import Image
+from somseg.core.image import Image, valid_area
 from somseg.core.picture import Picture, fill_masked
 from somseg.core.rendering import RgbConversion
 from somseg.core.scale import ValueScale
@@ -143,7 +143,7 @@ def labeller_for(
             windows.append(sampled_windows(scene, conversion, *method.training_windows(options), mapper))
         rule = method.run(Picture.from_image(sample, conversion), options, seed, *windows).rule
         assert rule, f"{method.name} is tiled from a sample, so it must return a rule."
-        area = int(sample.valid.sum() if whole else _estimate_valid_area(scene))
+        area = int(valid_area(sample.shape, sample.mask) if whole else _estimate_valid_area(scene))
         return SampleLabeller(rule, conversion, minimum_area(options, area, method.default_region_share))
     grid = 1
     while method.tiling == "overview" and scene.shape[0] * scene.shape[1] > OVERVIEW_PIXELS * grid**2:

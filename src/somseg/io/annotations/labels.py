@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from somseg.core.image import is_grey
 from somseg.io.annotations import paints
 from somseg.io.annotations.areas import VOID, Areas, Grid, void_value
 from somseg.io.annotations.paints import ADVICE, DARK, SAME_PAINT, Painting, distance
@@ -145,7 +146,7 @@ def _label_numbers(raster: Raster) -> np.ndarray:
 
 
 def _is_grey(values: np.ndarray) -> bool:
-    return values.shape[2] == 1 or bool((values == values[:, :, :1]).all())
+    return values.shape[2] == 1 or is_grey(values)
 
 
 def _unique_labels(labels: np.ndarray) -> np.ndarray:

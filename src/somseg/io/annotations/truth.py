@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from somseg.core.errors import SomsegError
+from somseg.core.tiles import whole_box
 from somseg.io.annotations import vectors
 from somseg.io.annotations.areas import VOID, Grid
 from somseg.io.annotations.labels import Use, read_labels
@@ -63,4 +64,4 @@ def _rasterise(path: Path, grid: Grid) -> np.ndarray:
     rest = numbers.get(vectors.BACKGROUND, 0)  # In labelme, what is not drawn belongs to it.
     numbers |= dict.fromkeys([*vectors.IGNORED, vectors.QUPATH_IGNORE], VOID)
     table = np.array([rest, *(numbers[shape.key] for shape in drawing.shapes)], np.int32)
-    return table[drawing.window(slice(0, grid.shape[0]), slice(0, grid.shape[1]))]
+    return table[drawing.window(*whole_box(grid.shape))]

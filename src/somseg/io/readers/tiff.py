@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from somseg.core.tiles import whole_box
 from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.limits import UnreadableError, check_size
 from somseg.io.readers.tiff_codecs import custom_codec, decode_with_libtiff, needs_libtiff
@@ -20,7 +21,7 @@ def read(path: Path, plane: int | None) -> RawImage:
     with closing(TiffWindows(path, plane)) as windows:
         description, keyframe = windows.description, windows.description.plane.series.keyframe
         check_size(*description.plane.shape, description.header.samples.itemsize)
-        everything = slice(0, windows.shape[0]), slice(0, windows.shape[1])
+        everything = whole_box(windows.shape)
         if windows.pages and (custom_codec(keyframe) or windows.has_gaps):
             samples, valid = windows.samples(*everything, workers=keyframe.maxworkers)
         else:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from somseg.core.image import valid_area
 from somseg.core.picture import Picture, fill_masked
 from somseg.regions.enlarge import enlarge_labels, upsample_labels
 from somseg.regions.measure import measure
@@ -57,8 +58,7 @@ class ScaledPicture:
     @property
     def unit_area(self) -> float:
         """Return the area, at half size, that counts as one whole photo."""
-        area = self.half.size // 3 if self.half_mask is None else np.count_nonzero(self.half_mask)
-        return float(area / self.detail**2)
+        return float(valid_area(self.half.shape, self.half_mask) / self.detail**2)
 
     def at_full_size(self, superpixels: np.ndarray, count: int) -> np.ndarray:
         """Enlarge labels of `half` to the whole picture. Masked pixels get labels too, for the caller to clear."""
