@@ -14,7 +14,7 @@ import pytest
 import rasterio
 import tifffile
 from helpers import METHODS, load, save, somseg_command, two_halves
-from test_reading_writers import write_channel_files
+from reading_helpers import write_channel_files
 
 import somseg
 from somseg.batch import pool
