@@ -1,6 +1,7 @@
 """Fixed blocks of work on a thread pool. Blocks never depend on the number of threads, so results do not."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +15,9 @@ Result = TypeVar("Result")
 
 BLOCK_PIXELS = 1 << 16  # A few float planes of this size stay in the cache.
 THREADED_PIXELS = 1 << 19  # Below this, starting threads costs more than they save.
+
+# NumPy parses an .npy header with `ast`, which Python 3.11 cannot do in two threads at once.
+NPY_LOCK = threading.Lock()
 
 # A new thread starts from the default, so work inside a block is never spread again.
 _workers: ContextVar[int] = ContextVar("workers", default=1)

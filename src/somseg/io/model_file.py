@@ -17,6 +17,7 @@ from somseg.classes.scorer import MAX_CLASSES, Scorer
 from somseg.classes.scribbles import MAX_CLASS_NUMBER
 from somseg.core.atomic import atomic_path
 from somseg.core.errors import SomsegError
+from somseg.core.parallel import NPY_LOCK
 from somseg.core.scale import ValueScale
 from somseg.core.version import __version__
 from somseg.som.palette import Palette
@@ -68,7 +69,7 @@ def model_arrays(
 def read_model(path: Path) -> ModelParts:
     """Read a model's parts, in the order in which `model_arrays` takes them. A damaged file is refused."""
     try:
-        with path.open("rb") as opened, np.load(opened, allow_pickle=False) as file:
+        with NPY_LOCK, path.open("rb") as opened, np.load(opened, allow_pickle=False) as file:
             if sum(entry.file_size for entry in file.zip.infolist()) > MAX_BYTES:
                 raise ValueError("it is far too large")
             version = int(file["format"])

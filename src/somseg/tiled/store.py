@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.atomic import atomic_path
+from somseg.core.parallel import NPY_LOCK
 from somseg.regions.connect import Runs
 from somseg.regions.measure import Measures
 from somseg.tiled.joining import TileSummary
@@ -36,7 +37,7 @@ class TileStore:
 
     def facts(self, index: int, *names: str) -> list[Any]:
         """Load some of a tile's named arrays, with None for any that it lacks."""
-        with np.load(self.folder / f"{index}/facts.npz") as file:
+        with NPY_LOCK, np.load(self.folder / f"{index}/facts.npz") as file:
             return [file.get(name) for name in names]
 
     def summary(self, index: int) -> TileSummary:

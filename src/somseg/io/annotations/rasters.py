@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from somseg.core.image import drop_spare_axes
+from somseg.core.parallel import NPY_LOCK
 from somseg.io.annotations.areas import Grid
 from somseg.io.decoding import decode_image, read_raw, reader_of, wrap_read_errors
 from somseg.io.readers.encoding import PixelEncoding, RawImage
@@ -77,7 +78,8 @@ def read_raster(path: Path, grid: Grid | None = None) -> Raster:
     with wrap_read_errors(f"the annotation {path}"):
         palette = None
         if (reader := reader_of(path)) == "npy":
-            raw = _from_array(np.load(path, allow_pickle=False), grid)
+            with NPY_LOCK:
+                raw = _from_array(np.load(path, allow_pickle=False), grid)
         elif reader == "pnm":
             from somseg.io.readers.pnm import read_values
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from somseg.core.image import Image, looks_bands_first
+from somseg.core.parallel import NPY_LOCK
 from somseg.io.readers.encoding import RawImage
 from somseg.io.readers.limits import UnreadableError, check_size, plane_index
 
@@ -12,7 +13,8 @@ _MOST_CHANNELS = 16  # In (planes, channels, H, W), as machine learning librarie
 
 
 def read(path: Path, plane: int | None) -> RawImage:
-    stack: np.ndarray = np.lib.format.open_memmap(path, mode="r")  # Reads only the header, and never unpickles.
+    with NPY_LOCK:
+        stack: np.ndarray = np.lib.format.open_memmap(path, mode="r")  # Reads only the header, and never unpickles.
     shape = stack.shape
     if looks_bands_first(shape[1:]) and shape[1] == 1:
         stack = stack[:, 0]

@@ -11,6 +11,7 @@ import numpy as np
 
 from somseg.core.errors import OptionError
 from somseg.core.kernels.lanes import LANES
+from somseg.core.parallel import NPY_LOCK
 from somseg.methods.entry import FilePath
 from somseg.methods.merge.contours import ContourNetwork, weight_shapes
 from somseg.methods.merge.cues import CUES
@@ -49,7 +50,7 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            with np.load(path) as file:
+            with NPY_LOCK, np.load(path) as file:
                 self._arrays = {name: file[name].astype(np.float32) for name in file}
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise OptionError(f"Cannot read weights from {path}: {error}") from error
